@@ -46,6 +46,10 @@ PLACES = [
     "REDIS_AUTH={} run",
     "/login?user=ana&pass={}",
     "/login?pwd={}",
+    "/maps?key={}&zoom=3",
+    "/invite?tab=2&code={}",
+    "/login?next=%2Fmaps%3Fkey%3D{}",
+    "login auth={}",
 ]
 
 # Built from pieces, so that scanners do not take this file for a leak.
@@ -82,8 +86,9 @@ ORDINARY = [
     "token=expired",
     "pass=1",
     '{"password": "changed"}',
-    "/search?key=laptops",
-    "/search?q=1&key=red+shoes&session=morning",
+    "/login?auth=sso",
+    "tool --auth basic",
+    "/search?code=en&key=none",
     "curl -b cookies.txt https://api.example",
     "curl -H 'Accept: text/html' https://api.example",
     "/login?next=%2Fa%3Ftab%3Dorders",
@@ -103,6 +108,8 @@ def test_only_the_secret_is_masked(place, secret):
     ("text", "masked"),
     [
         ("/maps?key=abc123def", "/maps?key=***"),
+        ("/maps?key=owl", "/maps?key=***"),
+        ("password=google", "password=***"),
         ("auth=ana:swordfish", "auth=***"),
         ("curl -b 'sid=abc; theme=dark' x", "curl -b *** x"),
         ("curl --cookie sid=abc x", "curl --cookie *** x"),

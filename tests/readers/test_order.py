@@ -26,8 +26,18 @@ def test_a_time_takes_the_date_that_is_named_like_it():
 def test_times_of_day_pass_midnight():
     assert order(time=["23:58:00", "23:59:00", "00:01:00"], day=["Mon", "Mon", "Tue"]) == "abc"
     assert order(time=["00:01", "23:59", "23:58"]) == "cba"
+    assert order(time=["00:10", "23:50", "23:55"]) == "abc"
     assert order(time=["08:00", "21:00", "20:00"]) == "acb"
     assert order(time=["23:00", "08:00", "09:00"], user=["ana", "bob", "bob"]) == "bca"
+
+
+@pytest.mark.parametrize("first", ["21:00", "17:00"])
+def test_times_of_day_that_may_be_shuffled_or_of_two_days_are_not_guessed(first):
+    columns = {"action": list("abc"), "time": [first, "08:00", "14:00"]}
+    with pytest.raises(InputError, match=f"from {first}:00 to 8:00:00.*one-day.*several-days"):
+        read_log(columns)
+    assert read_log(columns, time_format="one-day").actions.to_list() == list("bca")
+    assert read_log(columns, time_format="several-days").time[1:].tolist() == [32 * 3600, 38 * 3600]
 
 
 @pytest.mark.parametrize("durations", [[3.1, 0.2, 1.2], ["30ms", "2ms", "9ms"], ["00:03:00", "00:01:00", "00:02:00"]])

@@ -91,11 +91,26 @@ def test_merged_cells_count_for_each_of_their_rows(tmp_path):
     assert (log.user.to_list(), log.session.to_list()) == (["ana"] * 3, ["1", "1", "2"])
 
 
-def test_a_workbook_that_cannot_tell_its_merged_cells_is_still_read(tmp_path):
-    cell = '<table:table-cell office:value-type="string" office:string-value="{}"/>'
-    rows = "".join(f"<table:table-row>{cell.format(text)}</table:table-row>" for text in ("action", "a"))
+def test_merged_cells_in_opendocument(tmp_path):
+    def cell(text, rows=1):
+        value = f'office:value-type="string" office:string-value="{text}"'
+        return f'<table:table-cell table:number-rows-spanned="{rows}" {value}/>'
+
+    def sheet(name, *rows):
+        above = '<table:table-row table:number-rows-repeated="3"><table:table-cell/></table:table-row>'
+        margin = '<table:table-cell table:number-columns-repeated="2"/>'
+        body = "".join(f"<table:table-row>{margin}{''.join(row)}</table:table-row>" for row in rows)
+        return f'<table:table table:name="{name}">{above}{body}</table:table>'
+
+    covered = "<table:covered-table-cell/>"
+    notes = sheet("notes", [cell("about")], [cell("x")], [cell("y")], [cell("z"), cell("w", 2)])
+    header, ana = map(cell, ["user", "session", "action"]), [cell("ana", 3), cell("1"), cell("a")]
+    rest = [covered, cell("2", 2), cell("b")], [covered, covered, cell("c")], map(cell, ["bob", "3", "d"])
     with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
         book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
         book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        book.writestr("content.xml", f'<table:table table:name="log">{rows}</table:table>')
-    assert read_log(tmp_path / "a.ods").actions.to_list() == ["a"]
+        book.writestr(
+            "content.xml", f"<office:spreadsheet>{notes}{sheet('log', header, ana, *rest)}</office:spreadsheet>"
+        )
+    log = read_log(tmp_path / "a.ods")
+    assert (log.user.to_list(), log.session.to_list()) == (["ana", "ana", "ana", "bob"], list("1223"))

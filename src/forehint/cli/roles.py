@@ -16,9 +16,7 @@ from forehint.core.errors import InputError
 if TYPE_CHECKING:
     from forehint.core.log import Log
 
-LogPaths = Annotated[
-    list[str], typer.Argument(metavar="LOG...", help="Files, a folder or a glob; - is standard input.")
-]
+LogPaths = Annotated[list[str], typer.Argument(metavar="LOG", help="Files, a folder or a glob; - is standard input.")]
 
 _COLUMNS = {
     "action": "Column with what the person did. Join several with commas.",
@@ -33,7 +31,10 @@ _COLUMNS = {
     "measures": "Columns with continuous variables, separated by commas.",
 }
 _SETTINGS = {
-    "time_format": ("FORMAT", "day-first, month-first, year-first, s, ms, us, ns, spreadsheet, or a strptime pattern."),
+    "time_format": (
+        "FORMAT",
+        "day-first, month-first, year-first, s, ms, us, ns, spreadsheet, one-day, several-days, or a strptime pattern.",
+    ),
     "decimal": ("MARK", "The decimal mark, where numbers such as 1,234 leave it open."),
     "format": (
         "FORMAT",

@@ -85,6 +85,11 @@ def is_text(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string())
 
 
+def is_number(kind: pa.DataType) -> bool:
+    """Return whether a type is an integer or a float."""
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
 def as_text(array: pa.Array) -> pa.Array:
     """Return an array of any type as text. Whole numbers lose the `.0` that a missing value gives them in pandas."""
     kind = array.type
@@ -162,6 +167,11 @@ def matches(array: pa.Array, pattern: str) -> NDArray[np.bool_]:
     if pa.types.is_dictionary(array.type):
         return np.append(matches(array.dictionary, pattern), False)[to_numpy(array.indices.cast(pa.int32()), -1)]
     return flags(pc.match_substring_regex(as_text(array), pattern))
+
+
+def column_matches(column: pa.ChunkedArray, pattern: str) -> NDArray[np.bool_]:
+    """Return `matches` for a whole column."""
+    return np.concatenate([np.zeros(0, bool), *(matches(chunk, pattern) for chunk in column.chunks)])
 
 
 def take(column: pa.ChunkedArray, rows: NDArray[np.int64]) -> list[pa.Array]:

@@ -69,8 +69,8 @@ class Builder:
         if role == "action" and self.plan.command_names:
             column = map_labels(column, command_name)
         if role not in IDS and any(has_mask := [MASK in label for label in column.labels]):
-            typed = [arrays.matches(chunk, re.escape(MASK)) for chunk in self.table.columns[name].chunks]
-            self.masked.append(np.flatnonzero(np.append(has_mask, False)[column.codes] & ~np.concatenate(typed)))
+            typed = arrays.column_matches(self.table.columns[name], re.escape(MASK))
+            self.masked.append(np.flatnonzero(np.append(has_mask, False)[column.codes] & ~typed))
         return without_placeholder(column, self.plan) if role == "session" else column
 
     def _role(self, role: str) -> Column:

@@ -34,18 +34,20 @@ _OUTCOME = re.compile(
     r"|(?:in)?valid|(?:in)?correct|expired|missing|required|denied|granted|changed|reset|(?:en|dis)abled)[\"']?"
 )
 """Says how something went, so it is no secret under any name."""
-_VAGUE_NAME = re.compile(r"(?i)(?:^|[\s?&#;,]|\s--?|^--?)(?:auth|key|code|session|ticket)(?:=| +)$")
-_PLAIN_WORDS = re.compile(r"[A-Za-z][a-z]{0,14}(?:(?:[-_+]|%20)[A-Za-z][a-z]{0,14}){0,5}")
-"""No secret under a name that has other meanings, as in `?key=laptops`."""
+_LOGIN_METHOD = re.compile(
+    r"(?i)[\s?&#;-]*auth(?:=| +)(?:basic|digest|bearer|ntlm|kerberos|ldap|oauth2?|oidc|saml|sso|jwt|token|password"
+    r"|passkey|otp|mfa|2fa|email|phone|sms|guest|anonymous|google|apple|facebook|microsoft|github|gitlab|okta)"
+)
+"""Says how somebody logged in, and not with what."""
 
 # Each has two groups: what stays, and the secret.
 _PLACES = (
     r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----)([^-]++)",
     r"(://[^\s/:@]{0,200}:)((?!\d+[/?])[^\s@]{1,300}(?:@[^\s?]{0,100}[^\s/=])?)(?=@)",
     r"(://)([\w-]{20,300})(?=[:@][^\s/]{0,300}(?<=@))",
-    rf"(?i)([?&#;][\w.-]{{0,60}}?(?:{_SECRET_NAME}|(?<=[?&#])pwd|signature|sess(?:ion)?_?id)=)([^\s&#\"']+)",
-    r"(?i)([?&#](?:key|sig|code|otp|sid|session|ticket)=)([^\s&#\"']{6,})",
-    rf"(?i)((?:{_SECRET_NAME}|signature|sess(?:ion)?_?id|{_ESCAPE}(?:3F|26)(?:pass|pwd?|jwt|sig|otp|sid)){_ESCAPE}3D)"
+    rf"(?i)([?&#;][\w.-]{{0,60}}?(?:{_SECRET_NAME}|(?<=[?&#])(?:pwd|key)|signature|sess(?:ion)?_?id)=)([^\s&#\"']+)",
+    r"(?i)([?&#](?:sig|code|otp|sid|session|ticket)=)([^\s&#\"']{6,})",
+    rf"(?i)((?:{_SECRET_NAME}|signature|sess(?:ion)?_?id|{_ESCAPE}(?:3F|26)(?:pass|pwd?|key|jwt|sig|otp|sid)){_ESCAPE}3D)"
     rf"((?:(?!{_ESCAPE}2[36])[^\s&#\"'])++)",
     rf"(?i)(\s(?:-H|--header)[ =]*[\"'][\w-]{{0,40}}?(?:{_SECRET_NAME}|-key): *+(?:(?:bearer|basic|token) )?+)"
     r"([^\n\"']+)",
@@ -108,10 +110,8 @@ def _shapes() -> list[re.Pattern[str]]:
 
 
 def _hide(found: re.Match[str]) -> str:
-    name, value = found.group(1, 2)
-    before = found.string[max(found.start() - 1, 0) : found.end(1)]
-    is_ordinary = _OUTCOME.fullmatch(value) or (_PLAIN_WORDS.fullmatch(value) and _VAGUE_NAME.search(before))
-    return found[0] if is_ordinary else name + MASK
+    is_ordinary = _OUTCOME.fullmatch(found[2]) or _LOGIN_METHOD.fullmatch(found[0])
+    return found[0] if is_ordinary else found[1] + MASK
 
 
 def mask_secrets(text: str) -> str:

@@ -59,15 +59,19 @@ def _spelled(column: pa.ChunkedArray, decimal: str | None, where: Callable[[int]
 
 def cast_numbers(array: pa.Array) -> NDArray[np.float64]:
     """Return plain numbers, typed or as text. Raise `ArrowInvalid` for anything else."""
-    if not (pa.types.is_integer(array.type) or pa.types.is_floating(array.type)):
+    if not arrays.is_number(array.type):
         array = arrays.as_text(array)
     return arrays.to_numpy(array.cast(pa.float64(), safe=False), np.nan)
+
+
+def _cast_column(column: pa.ChunkedArray) -> NDArray[np.float64]:
+    return np.concatenate([np.zeros(0), *arrays.in_parallel(cast_numbers, column.chunks)])
 
 
 def non_numbers(column: pa.ChunkedArray) -> NDArray[np.int64]:
     """Return the rows whose value is no finite number with either decimal mark, and does not stand for none."""
     try:
-        return np.flatnonzero(np.isinf(np.concatenate([np.zeros(0), *arrays.in_parallel(cast_numbers, column.chunks)])))
+        return np.flatnonzero(np.isinf(_cast_column(column)))
     except pa.ArrowInvalid:
         codes, distinct = arrays.encode(column.chunks)
         wrong = [all(parse_number(text, mark) is None for mark in SPELLINGS) for text in distinct.to_pylist()]
@@ -76,10 +80,10 @@ def non_numbers(column: pa.ChunkedArray) -> NDArray[np.int64]:
 
 def parse_numbers(column: pa.ChunkedArray, decimal: str | None, where: Callable[[int], str]) -> NDArray[np.float64]:
     """Return a column's numbers, NaN where there is none. `where` names a row for a message."""
-    if decimal == "," and not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+    if decimal == "," and not arrays.is_number(column.type):
         return _spelled(column, decimal, where)
     try:
-        numbers = np.concatenate([np.zeros(0), *arrays.in_parallel(cast_numbers, column.chunks)])
+        numbers = _cast_column(column)
     except pa.ArrowInvalid:
         numbers = _spelled(column, decimal, where)
     if (infinite := np.isinf(numbers)).any():

@@ -20,6 +20,11 @@ GROUPS = ("details", "measures")
 NUMERIC = (*NUMBER_ROLES, "order", "measures")
 
 
+def option(name: str) -> str:
+    """Return the command line's option for a keyword of `read_log`."""
+    return f"--{name.replace('_', '-')}"
+
+
 @dataclass(frozen=True)
 class Options:
     """The keywords of `read_log`.
@@ -57,7 +62,7 @@ class Options:
         given = {name: value for name, value in keywords.items() if value is not None}
         for name, choices in (("format", READERS), ("time_format", TIME_FORMATS), ("decimal", (".", ","))):
             if name in given and given[name] not in choices and not (name == "time_format" and "%" in str(given[name])):
-                raise InputError(f"--{name.replace('_', '-')} must be one of {', '.join(map(repr, choices))}.")
+                raise InputError(f"{option(name)} must be one of {', '.join(map(repr, choices))}.")
         try:
             "".encode(encoding := given.get("encoding", "utf-8"))
         except LookupError:

@@ -11,15 +11,13 @@ from forehint.core.labels import MISSING, Labels
 from forehint.core.log import LABEL_ROLES, NUMBER_ROLES, Column, Log
 from forehint.core.wording import counted
 from forehint.readers.arrays import in_parallel
-from forehint.readers.times import DAY
+from forehint.readers.midnight import add_days
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 IDLE_SECONDS = 30 * 60
 """A pause this long ends a session."""
-LATE_SECONDS = 60 * 60
-"""How far out of order a time of day may be written around midnight."""
 VISIT = "visit "
 """Starts the label of such a session."""
 
@@ -66,19 +64,6 @@ def fill_times(time: NDArray[np.float64], owners: Sequence[Column] = ()) -> NDAr
     filled = np.empty_like(time)
     filled[rows] = time[np.where(same_owner, before, after)]
     return filled
-
-
-def across_midnight(time: NDArray[np.float64], user: Column, session: Column) -> NDArray[np.float64]:
-    """Return times of day with a day added each time that a user's clock, or else a session's, passes midnight."""
-    owner = np.where(user.codes == MISSING, -2 - session.codes, user.codes)
-    rows = np.flatnonzero(~np.isnan(time))
-    rows = rows[stable_order(owner[rows].astype(np.float64))]
-    steps = np.diff(time[rows], prepend=0)
-    days = np.cumsum((steps < -DAY / 2).astype(np.int64) - (steps > DAY - LATE_SECONDS))
-    starts = np.flatnonzero(np.diff(owner[rows], prepend=np.inf))
-    dated = time.copy()
-    dated[rows] += DAY * (days - np.repeat(days[starts], np.diff(starts, append=len(rows))))
-    return dated
 
 
 def time_order(time: NDArray[np.float64], tie_breakers: Sequence[NDArray[np.float64]]) -> NDArray[np.int64] | None:
@@ -135,7 +120,7 @@ def arrange(events: Unordered) -> Log:
     """Return the events in time order, each in a session, and with the state that their pages imply."""
     log, notes = events.log, events.log.account.notes
     if log.time is not None and log.account.plan.undated:
-        log = log.replace(time=across_midnight(log.time, log.column("user"), log.column("session")))
+        log = log.replace(time=add_days(log.time, log.column("user"), log.column("session"), log.account.plan))
     if log.time is None:
         log = _reorder(log, None)
     else:

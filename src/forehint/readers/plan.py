@@ -5,21 +5,20 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from forehint.core.errors import InputError
 from forehint.readers import arrays, times
 from forehint.readers.labels import join
-from forehint.readers.names import conventions, flat, listed, normal, only, spelled
+from forehint.readers.names import flat, listed, normal
 from forehint.readers.numbers import non_numbers
-from forehint.readers.options import GROUPS, ROLES, Options
+from forehint.readers.options import Options
+from forehint.readers.roles import assign_roles, find_convention, has_values
 from forehint.readers.table import Table
-from forehint.readers.time_columns import find_date, is_time_of_day, likely_times, time_column
+from forehint.readers.time_columns import find_date, is_time_of_day, time_column
 
 if TYPE_CHECKING:
     from forehint.core.log import Column
@@ -31,11 +30,6 @@ NEARLY_ALL = 0.95
 """The share of users' rows that must have a case before the log is one of cases, and not of users."""
 TRACE_ID = re.compile(r"[0-9a-f]{32}")
 """What W3C Trace Context gives each request."""
-
-HELPERS = ("page", "device", "lifecycle", "event_id", "deleted")
-"""Roles that only `conventions.toml` gives."""
-BY_WEIGHT = ("action", *(role for role in ROLES if role != "action"), *HELPERS)
-"""The order in which roles take a column, and are shown."""
 
 
 class Cases(NamedTuple):
@@ -68,78 +62,6 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
 
-def option(role: str) -> str:
-    """Return the command line's option for a role."""
-    return f"--{role.replace('_', '-')}"
-
-
-def find_convention(names: list[str]) -> dict[str, Any]:
-    """Return the first export whose marks are all among the names."""
-    present = set(map(normal, names))
-    return next(entry for entry in conventions().values() if present.issuperset(map(normal, entry["marks"])))
-
-
-def likeliest(role: str, names: list[str], convention: dict[str, Any]) -> list[str]:
-    """Return the columns that are most likely to have a role, all equally so."""
-    for tier in convention.get(role, []) if convention["marks"] else []:
-        if found := spelled(tier, names):
-            return found
-    for tier in conventions()["usual"].get(role, []):
-        likely = set(map(normal, flat([tier])))
-        if found := [name for name in names if normal(name) in likely]:
-            return found
-    return []
-
-
-def _named(role: str, readings: list[list[str]], table: Table) -> list[str]:
-    """Return the columns that the user named for a role."""
-    loaded = list(table.columns)
-    names = next((names for names in readings if all(spelled(name, loaded) for name in names)), readings[-1])
-    columns = []
-    for name in names:
-        if not (column := only(spelled(name, loaded), role, f"Give its exact name with {option(role)}.")):
-            inside = [other for other in table.names if other.startswith(f"{name}.") or other.endswith(f".{name}")]
-            close = inside[:1] or get_close_matches(name, table.names, 1)
-            advice = f"Did you mean {close[0]!r}?" if close else f"The columns are {listed(table.names)}."
-            raise InputError(f"There is no column {name!r} for {option(role)}. {advice}")
-        columns.append(column)
-    if role == "cost" and len(columns) > 1:
-        raise InputError("--cost takes one column.")
-    return list(dict.fromkeys(columns))
-
-
-def _has_values(column: pa.ChunkedArray) -> bool:
-    return any(arrays.matches(part, r"\S").any() for chunk in column.chunks for part in (chunk[:100], chunk))
-
-
-def _has_gaps(column: pa.ChunkedArray) -> bool:
-    return not all(arrays.matches(chunk, r"\S").all() for chunk in column.chunks)
-
-
-def _assign(table: Table, options: Options, convention: dict[str, Any]) -> dict[str, list[str]]:
-    """Give each role the columns named for it, or else the likeliest free one that holds anything."""
-    roles = {role: _named(role, given, table) for role in (*ROLES, *GROUPS) if (given := options.named(role))}
-    taken = {name for names in roles.values() for name in names}
-    free = [name for name, column in table.columns.items() if name not in taken and _has_values(column)]
-    for role in BY_WEIGHT:
-        if role not in roles:
-            if role == "device" and not any(_has_gaps(table.columns[name]) for name in roles.get("user", [])):
-                continue
-            found = likeliest(role, likely_times(table, free) if role == "time" else free, convention)
-            if role == "action" and not found and not roles.get("measures"):
-                found = likeliest(role, [name for name in table.columns if name not in taken], convention)[:1]
-            if column := only(found[:1] if role in HELPERS else found, role, f"Name one with {option(role)}."):
-                roles[role] = [column]
-                free = [name for name in free if name != column]
-    roles["order"] = [column for name in convention.get("order", []) for column in spelled(name, free)[:1]]
-    for group in GROUPS:
-        usual = set(map(normal, conventions()["usual"][group] if group == "details" or not roles.get("action") else []))
-        own = table.details if group == "details" else []
-        found = [name for name in free if name in own or normal(name).startswith(f"{group}.")]
-        roles.setdefault(group, found if own else [name for name in free if name in found or normal(name) in usual])
-    return {role: roles[role] for role in (*BY_WEIGHT, *GROUPS, "order") if roles.get(role)}
-
-
 def is_shared(session: Column, user: Column) -> bool:
     """Return whether any session label is used by more than one user. Events with no user count as one more."""
     known = session.codes >= 0
@@ -157,10 +79,7 @@ def _settle_time(plan: Plan, table: Table) -> None:
         names[:0] = find_date(table, names[0], [name for name in table.columns if name not in taken])
         if len(names) == 1:
             plan.undated = True
-            plan.notes.append(
-                f"{listed(names)} has no dates, so a step back of over 12 hours is taken to pass midnight. "
-                "If a column has them, pass --time DATE,TIME."
-            )
+            plan.notes.append(f"{listed(names)} has no dates. If a column has them, pass --time DATE,TIME.")
     plan.time_format = plan.options.time_format or times.find_time_format(time_column(table, names), names[0])
 
 
@@ -224,7 +143,7 @@ def _settle_cases(plan: Plan, table: Table, survey: Survey) -> None:
 
 def _settle_user(plan: Plan, table: Table) -> None:
     """Leave out a column of users that names nobody, and devices where there are no users to stand in for."""
-    if not any(_has_values(table.columns[name]) for name in plan.roles.get("user", [])):
+    if not any(has_values(table.columns[name]) for name in plan.roles.get("user", [])):
         plan.roles.pop("user", None)
         if (device := plan.roles.pop("device", None)) and plan.options.user is not None:
             plan.roles["user"] = device
@@ -244,7 +163,7 @@ def make_plan(table: Table, options: Options, survey: Survey | None = None) -> P
     If the table is only a sample, `survey` answers for the whole log what no sample can show.
     """
     convention = find_convention(table.names)
-    roles = _assign(table, options, convention)
+    roles = assign_roles(table, options, convention)
     if "action" not in roles and "measures" not in roles:
         if not table.names:
             raise InputError(f"{table.parts[0].name} has no records.")

@@ -16,7 +16,8 @@ from forehint.readers.formats.frames import is_frame, read_frame
 from forehint.readers.names import Wanted, only, spelled
 from forehint.readers.options import ROLES, Options
 from forehint.readers.ordering import arrange
-from forehint.readers.plan import find_convention, likeliest, make_plan
+from forehint.readers.plan import make_plan
+from forehint.readers.roles import find_convention, likeliest
 from forehint.readers.sources import find_sources
 from forehint.readers.table import Table, stack
 

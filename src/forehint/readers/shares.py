@@ -16,8 +16,8 @@ from forehint.readers import arrays, times
 from forehint.readers.formats import find_spans, read_source
 from forehint.readers.names import conventions
 from forehint.readers.numbers import non_numbers
-from forehint.readers.plan import likeliest
 from forehint.readers.read import stack_aligned
+from forehint.readers.roles import likeliest
 from forehint.readers.sources import Source, Span, find_sources
 from forehint.readers.table import Table, chunked
 

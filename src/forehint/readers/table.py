@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from forehint.core.errors import InputError
 from forehint.core.labels import MAX_LABEL_LENGTH
@@ -72,7 +73,7 @@ class Table:
     def labels(self, name: str, *, mask: bool = True) -> Column:
         """Return a column as labels: trimmed, in Unicode's composed form, and with secrets masked."""
         codes, labels = arrays.encode(self.columns[name].chunks)
-        lengths = arrays.to_numpy(pa.compute.utf8_length(labels), 0)
+        lengths = arrays.to_numpy(pc.utf8_length(labels), 0)
         if lengths.max(initial=0) > MAX_LABEL_LENGTH:
             raise InputError(
                 f"{self.where(int((codes == lengths.argmax()).argmax()))}: {name!r} is {lengths.max():,} characters "

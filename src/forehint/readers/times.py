@@ -21,7 +21,9 @@ if TYPE_CHECKING:
 
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 ORDERS = ("day-first", "month-first")
-TIME_FORMATS = ("standard", *ORDERS, "year-first", *PER_SECOND, "compact", "spreadsheet")
+ONE_DAY, SEVERAL_DAYS = "one-day", "several-days"
+"""For times of day with no date: the rows are of one day in any order, or of several days in order."""
+TIME_FORMATS = ("standard", *ORDERS, "year-first", *PER_SECOND, "compact", "spreadsheet", ONE_DAY, SEVERAL_DAYS)
 """`standard` is every spelling that needs no choice: ISO 8601, month names, and numbers whose size tells their unit."""
 
 UNREADABLE = np.inf
@@ -225,7 +227,7 @@ def _parse_chunk(array: pa.Array, time_format: str) -> NDArray[np.float64]:
     if time_format == "compact":
         spelled = pc.replace_substring_regex(arrays.as_text(array), COMPACT, r"\1-\2-\3 \4:\5:\6\7\8")
         array, time_format = pc.replace_substring(spelled, " ::", ""), "standard"
-    elif not (pa.types.is_integer(kind) or pa.types.is_floating(kind)):
+    elif not arrays.is_number(kind):
         array = arrays.as_text(array)
     if pa.types.is_timestamp((stamps := as_timestamps(array)).type):
         return _typed(stamps)
@@ -241,14 +243,14 @@ def parse_times(column: pa.ChunkedArray, time_format: str, where: Callable[[int]
     try:
         chunks = arrays.in_parallel(partial(_parse_chunk, time_format=time_format), column.chunks)
     except UnknownZoneError as error:
-        row = np.concatenate([arrays.matches(chunk, error.args[0]) for chunk in column.chunks]).argmax()
+        row = arrays.column_matches(column, error.args[0]).argmax()
         raise InputError(
             f"{where(int(row))}: the time zone {error.args[0]!r} is unknown or has several meanings. Replace it with "
             "an offset such as +05:30 or, if all rows have it, write it into a pattern for --time-format."
         ) from None
     except UnsettledOrderError as error:
         date = error.args[0]
-        row = np.concatenate([arrays.matches(chunk, rf"^\s*\Q{date}\E") for chunk in column.chunks]).argmax()
+        row = arrays.column_matches(column, rf"^\s*\Q{date}\E").argmax()
         problem = f"is not {time_format}" if time_format in ORDERS else "could have the day or the month first"
         raise InputError(
             f"{where(int(row))}: the date {date!r} {problem}. All dates must have one order: "

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from forehint.core.errors import InputError
 from forehint.readers import arrays
@@ -111,7 +112,7 @@ def _table(fields: Iterable[tuple[str, pa.Array | None]], lines: Any, part: Part
         if array is not None and (loaded := loaded + 1) > MAX_FIELDS:
             raise InputError(f"{part.name} has more than {MAX_FIELDS:,} details and measures.")
         # {"a.b": 1} and {"a": {"b": 2}} are the same field.
-        found[name] = array if found.get(name) is None else pa.compute.coalesce(*_blank_as_null(found[name], array))
+        found[name] = array if found.get(name) is None else pc.coalesce(*_blank_as_null(found[name], array))
     columns = {name: chunked([array]) for name, array in found.items() if array is not None}
     return Table(list(found), columns, np.asarray(lines, np.int32), [part])
 

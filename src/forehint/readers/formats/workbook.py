@@ -12,19 +12,18 @@ from forehint.core.errors import InputError
 from forehint.readers import arrays
 from forehint.readers.formats.header import HEADER_ROWS, choose_table, column_names, find_header, title_note
 from forehint.readers.formats.nested import unnest
+from forehint.readers.formats.opendocument import Merges, merged_rows
 from forehint.readers.names import Wanted
 from forehint.readers.sources import Source
 from forehint.readers.table import Part, Table, chunked
 
-Merges = list[tuple[tuple[int, int], tuple[int, int]]]
-"""The row and column of the first and last cell of each merged range."""
 
-
-def _load(book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, Merges]:
+def _load(book: CalamineWorkbook, name: str) -> tuple[CalamineSheet, Merges | None]:
+    """Return a sheet and its merged ranges, which are None in OpenDocument."""
     try:
         sheet = book.get_sheet_by_name(name, load_merged_cells=True)
-    except MergedCellsNotSupported:  # OpenDocument
-        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    except MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False), None
     return sheet, sheet.merged_cell_ranges
 
 
@@ -54,7 +53,8 @@ def read(source: Source, wanted: Wanted) -> Table:
     header_at = {name: find_header(head, wanted) for name, head in heads.items()}
     chosen = choose_table(source, {name: head[header_at[name]] for name, head in heads.items()}, wanted, "sheet")
     (sheet, merges), head, at = sheets[chosen], heads[chosen], header_at[chosen]
-    names, rows = column_names(head[at]), _cells(sheet, merges, at + 1)
+    names = column_names(head[at])
+    rows = _cells(sheet, merged_rows(source, chosen) if merges is None else merges, at + 1)
     header_line = (sheet.start or (0, 0))[0] + at + 1
     columns = {
         name: chunked([arrays.text_array([row[position] for row in rows])])
