@@ -1,4 +1,3 @@
-import importlib
 import math
 import pickle
 from dataclasses import replace
@@ -12,8 +11,8 @@ import forehint as fh
 from forehint import InputError, Log
 from forehint.report import render_report, study, write_report
 from forehint.report.headlines import headlines
+from forehint.report.parts import MOST_EVENTS, PARTS
 from forehint.report.sampling import sample
-from forehint.report.study import MOST_EVENTS, PARTS
 from forehint.report.ways import find_shortcuts
 from forehint.scenarios.demo import demo_log
 from tests.report.logs import CORNERS, sessions, walks
@@ -74,7 +73,7 @@ def test_known_findings_are_taken_as_they_are(demo_report):
 
 
 def test_a_part_that_fails_is_left_out_and_the_others_stand(monkeypatch):
-    monkeypatch.setattr(importlib.import_module("forehint.report.study"), "find_routines", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr("forehint.report.parts.find_routines", lambda *_, **__: 1 / 0)
     report = study(sessions(*["abcd"] * 10))
     assert "ZeroDivisionError" in report.left_out["routines"]
     assert report.prediction and report.states

@@ -6,7 +6,7 @@ import typer
 
 from forehint.core.errors import InputError
 
-Actions = Annotated[list[str] | None, typer.Argument(metavar="[ACTION]...", help="The actions so far, in order.")]
+Actions = Annotated[list[str] | None, typer.Argument(metavar="ACTION", help="The actions so far, in order.")]
 States = Annotated[
     list[str] | None,
     typer.Option(

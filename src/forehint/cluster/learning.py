@@ -13,6 +13,7 @@ from forehint.core.errors import InputError
 from forehint.core.progress import Progress, part_of, silent
 from forehint.goals import GoalModel
 from forehint.predict import NextActionModel, Predictor
+from forehint.report.sampling import draw
 from forehint.states import HiddenStates, Steps
 from forehint.worlds import Counts
 
@@ -73,9 +74,7 @@ def _learn_goals(model: GoalModel, log: PartitionedLog, progress: Progress) -> G
 
 def _drawn(share: float, drawn: bool, log: Log) -> Log:
     """Return random whole sessions that make up at most a share of the events, or all the others."""
-    order = np.random.default_rng(0).permutation(len(log.sessions))
-    fits = np.cumsum(np.diff(log.sessions.offsets)[order]) <= share * len(log)
-    return log.take_sessions(order[fits == drawn])
+    return log.take_sessions(draw(np.diff(log.sessions.offsets), share * len(log)) == drawn)
 
 
 def _learn(log: Log, model: NextActionModel) -> NextActionModel:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,7 @@ from forehint.core.progress import Progress, silent
 from forehint.readers.findings import state_leaks
 from forehint.readers.ordering import fill_times, stable_order
 from forehint.report.findings import Overview
-from forehint.report.sampling import sample
+from forehint.report.sampling import FEWEST_GROUPS, sample
 
 if TYPE_CHECKING:
     from distributed import Future
@@ -115,7 +116,8 @@ class PartitionedLog:
 
     def sample(self, events: int = ROWS, *, by_user: bool = False) -> Log:
         """Return at most `events` events as one `Log`: whole sessions or users, drawn at random, where they fit."""
-        return self.map(partial(_sample, min(1, events / max(len(self), 1)), by_user)).collect()
+        share, fewest = min(1, events / max(len(self), 1)), math.ceil(FEWEST_GROUPS / self.partitions)
+        return self.map(partial(_sample, share, by_user, fewest)).collect()
 
 
 def _changed(work: Callable[..., Any], changes: Sequence[Callable[[Log], Log]], log: Log, *inputs: Any) -> Any:
@@ -128,8 +130,8 @@ def _call(log: Log, work: Callable[[Log], Any]) -> Any:
     return work(log)
 
 
-def _sample(share: float, by_user: bool, log: Log) -> Log:
-    return sample(log, int(share * len(log)), by_user=by_user)[0]
+def _sample(share: float, by_user: bool, fewest: int, log: Log) -> Log:
+    return sample(log, int(share * len(log)), by_user=by_user, fewest=fewest)[0]
 
 
 def _joined(logs: list[Log]) -> Log:

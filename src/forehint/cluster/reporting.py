@@ -10,7 +10,7 @@ from forehint import report
 from forehint.cluster.partitions import ROWS, PartitionedLog
 from forehint.core.files import atomic_write
 from forehint.core.progress import Progress, silent
-from forehint.report.study import PARTS
+from forehint.report.parts import PARTS
 
 if TYPE_CHECKING:
     from forehint.core.log import Log

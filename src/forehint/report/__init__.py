@@ -2,7 +2,7 @@
 
 from forehint.report.findings import Overview, Report
 from forehint.report.pages import content_security_policy
+from forehint.report.parts import study
 from forehint.report.report_page import render_report, write_report
-from forehint.report.study import study
 
 __all__ = ["Overview", "Report", "content_security_policy", "render_report", "study", "write_report"]

@@ -7,7 +7,6 @@ from itertools import combinations, pairwise
 from typing import Final, NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 GAP: Final = 14
 """The least room between two things in a row."""
@@ -86,9 +85,12 @@ def _arrange(members: list[list[int]], segments: list[Pair], sizes: np.ndarray, 
         if reorder:
             order = np.argsort(wanted, kind="stable")
             row[:], wanted = [row[place] for place in order], wanted[order]
-        # The nearest places that do not overlap are an isotonic regression of the slack to each one's left.
+        # Points do not overlap if the slack to their left never falls. Pushing them apart rightward does that, and so
+        # does leftward; half-way between the two, the largest shift is least.
         packed = np.cumsum(sizes[row]) - sizes[row] / 2
-        centres[row] = packed + np.clip(isotonic_regression(wanted - packed).x, 0, width - sizes[row].sum())
+        slack = wanted - packed
+        slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+        centres[row] = packed + np.clip(slack, 0, width - sizes[row].sum())
 
     row_of = {point: number for number, row in enumerate(members) for point in row}
     rivals = [(*one, *other) for one, other in combinations(segments, 2) if row_of[one[0]] == row_of[other[0]]]

@@ -42,8 +42,8 @@ def _environment() -> Environment:
         finalize=lambda value: visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value,
     )
     environment.filters |= {"short": short, "percent": percent, "number": "{:,}".format, "fold": fold}
-    environment.filters["counted"] = counted
-    environment.globals |= {"asset": _asset, "policy": content_security_policy(), "version": forehint.__version__}
+    environment.globals |= {"asset": _asset, "count": counted}
+    environment.globals |= {"policy": content_security_policy(), "version": forehint.__version__}
     return environment
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, Final
@@ -17,7 +16,7 @@ from forehint.report.findings import Overview, Report, leaving_out
 from forehint.report.headlines import headlines
 from forehint.report.map_drawing import action_colours, draw_map
 from forehint.report.pages import render
-from forehint.report.study import study
+from forehint.report.parts import study
 from forehint.report.track_drawing import draw_tracks
 from forehint.states.tables import duration
 
@@ -43,16 +42,11 @@ FIRST_DATE, LAST_DATE = 3.2e8, 4.1e9
 
 
 def write_report(
-    log: Log,
-    path: str | os.PathLike[str],
-    *,
-    title: str | None = None,
-    known: Mapping[str, Any] | None = None,
-    progress: Progress = silent,
+    log: Log, path: str | os.PathLike[str], *, title: str | None = None, progress: Progress = silent
 ) -> Report:
     """`study` a log, write its page to `path`, and return the findings. The file is whole or absent, and owner-only."""
     with atomic_write(path) as file:  # opened first, so that a wrong path is refused at once
-        report = study(log, title=title, known=known, progress=progress)
+        report = study(log, title=title, progress=progress)
         file.write(render_report(report).encode())
     return report
 

@@ -12,6 +12,7 @@ LONGEST_LABEL: Final = 80
 """Characters shown of a label. A longer one loses its middle."""
 
 LONGEST_ROUND, FEWEST_ROUNDS = 3, 3
+"""So many steps, done so many times running, are written once."""
 
 _UNSEEN: Final = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 """Control characters, those that turn the direction of the text around them, and those that UTF-8 cannot hold."""

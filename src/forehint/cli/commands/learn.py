@@ -47,7 +47,10 @@ def run(
     roles: Roles,
     logs: LogPaths,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to save.")] = Path("model.fh"),
-    model: Annotated[Kind | None, typer.Option(help="What to learn: the predictor, or with --world goals.")] = None,
+    model: Annotated[
+        Kind | None,
+        typer.Option(metavar="KIND", help=f"{', '.join(_CLASSES)}. By default the predictor, or with --world goals."),
+    ] = None,
     world: WorldFile = None,
     update: Annotated[bool, typer.Option("--update", help="Add to the model that the output file holds.")] = False,
     workers: Workers = None,

@@ -15,14 +15,19 @@ from forehint.core.wording import counted
 
 
 def run(
-    system: Annotated[str, typer.Argument(help="water, energy, or your own .toml or .py file.")] = "water",
+    system: Annotated[
+        str, typer.Argument(metavar="SYSTEM", help="water, energy, or your own .toml or .py file.")
+    ] = "water",
     log: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="The CSV file that play is added to. By default SYSTEM-play.csv."),
     ] = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8471,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="PORT", help="0 takes a free one.")] = 8471,
     host: Annotated[
-        str, typer.Option(help="The address to listen on. With any but loopback, the link carries a key.")
+        str,
+        typer.Option(
+            metavar="ADDRESS", help="The address to listen on. With any but loopback, the link carries a key."
+        ),
     ] = "127.0.0.1",
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A name that a proxy passes on. The link carries a key.")

@@ -13,14 +13,18 @@ def run(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `forehint learn`.")],
     actions: Actions = None,
     state: States = None,
-    user: Annotated[str | None, typer.Option(help="Whose habits to use.")] = None,
-    session: Annotated[str | None, typer.Option(help="A session that the model has open.")] = None,
-    k: Annotated[int, typer.Option("-k", "--k", help="How many guesses.")] = 5,
-    prefix: Annotated[str, typer.Option(help="What has been typed so far.")] = "",
+    user: Annotated[str | None, typer.Option(metavar="USER", help="Whose habits to use.")] = None,
+    session: Annotated[str | None, typer.Option(metavar="SESSION", help="A session that the model has open.")] = None,
+    k: Annotated[int, typer.Option("-k", "--k", min=1, metavar="N", help="How many guesses.")] = 5,
+    prefix: Annotated[str, typer.Option(metavar="TEXT", help="What has been typed so far.")] = "",
     allowed: Annotated[list[str] | None, typer.Option(metavar="ACTION", help="A possible action; repeat it.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(metavar="ACTION", help="An action to hide; repeat it.")] = None,
-    min_confidence: Annotated[float, typer.Option(help="Leave out guesses below this probability.")] = 0.0,
-    steps: Annotated[int, typer.Option(help="Also give the likeliest path of this many steps.")] = 0,
+    min_confidence: Annotated[
+        float, typer.Option(min=0, max=1, metavar="SHARE", help="Leave out guesses below this probability.")
+    ] = 0.0,
+    steps: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Also give the likeliest path of this many steps.")
+    ] = 0,
     explain: Annotated[bool, typer.Option("--explain", help="Say what supports the top guess.")] = False,
     as_json: AsJson = False,
 ) -> None:

@@ -20,7 +20,9 @@ def run(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="Where to write the page.")] = Path(
         "forehint-report.html"
     ),
-    title: Annotated[str | None, typer.Option(help="The page's heading, instead of the log's name.")] = None,
+    title: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="The page's heading, instead of the log's name.")
+    ] = None,
     workers: Workers = None,
     worker_memory: WorkerMemory = None,
     scheduler: Scheduler = None,
