@@ -1,4 +1,4 @@
-"""Learning on a local Dask cluster: `python -m benchmarks.cluster [accuracy] [costs] [speed-up] [large]`.
+"""Learning on a local Dask cluster: `python -m benchmarks.cluster [accuracy] [costs] [speed-up] [large] [memory]`.
 
 Generated logs are kept in the folder that FOREHINT_SCRATCH names, or else made afresh in a temporary one.
 """
@@ -25,6 +25,7 @@ from forehint.evaluate.next_action import evaluate_next_action
 FILE_EVENTS, SESSION_EVENTS = 1_000_000, 20
 USERS, SCREENS, CHOICES = 20_000, 100, 8
 LARGE_FILES, SPEED_UP_FILES, ACCURACY_FILES = 50, 12, 4
+MEMORY_FILES = (8, 20)
 MANY_PIECES = 60
 LOGS = ("unix.csv.gz", "process/bpi2012.csv.gz", "wikispeedia-games.csv.gz", "worldcup.txt.gz", "msnbc.txt.gz")
 
@@ -76,10 +77,10 @@ def peak_gigabytes(pid: int) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
-def learn_command(folder: Path, days: int, workers: int) -> float:
-    """Run `forehint learn`, with no cluster if `workers` is 0. Print its cost and top-1, and return its time."""
-    output, options = folder / "model.fh", ["--workers", str(workers)] if workers else []
-    command = [sys.executable, "-m", "forehint", "learn", *files(folder, days), "-o", output, *options]
+def run_command(name: str, folder: Path, days: int, workers: int, *options: object) -> tuple[float, str]:
+    """Run a command, with no cluster if `workers` is 0. Return its time, and the peak memory of its processes."""
+    command = [sys.executable, "-m", "forehint", name, *files(folder, days), *options]
+    command += ["--workers", str(workers)] if workers else []
     start, peaks = time.perf_counter(), {}
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as client:
         while client.poll() is None:
@@ -89,12 +90,25 @@ def learn_command(folder: Path, days: int, workers: int) -> float:
                 client.wait(0.5)
     seconds = time.perf_counter() - start
     if client.returncode:
-        raise RuntimeError(f"forehint learn ended with status {client.returncode}")
-    accuracy = top_1(fh.load(output), fh.read_log(generate(days).slice(0, 200_000)))
+        raise RuntimeError(f"forehint {name} ended with status {client.returncode}")
     own, others = peaks.pop(client.pid), ", ".join(f"{peak:.2f}" for peak in peaks.values() if peak > 0.1)
-    note = f"top-1 {accuracy:.2f}; peak GB: client {own:.2f}, workers {others or 'none'}"
-    figure(f"{days} million events, {workers or 'no'} workers", f"{seconds:.1f} s", note)
+    return seconds, f"peak GB: client {own:.2f}, workers {others or 'none'}"
+
+
+def learn_command(folder: Path, days: int, workers: int) -> float:
+    """Run `forehint learn`. Print its cost and top-1, and return its time."""
+    seconds, peaks = run_command("learn", folder, days, workers, "-o", output := folder / "model.fh")
+    accuracy = top_1(fh.load(output), fh.read_log(generate(days).slice(0, 200_000)))
+    figure(f"{days} million events, {workers or 'no'} workers", f"{seconds:.1f} s", f"top-1 {accuracy:.2f}; {peaks}")
     return seconds
+
+
+def memory(folder: Path) -> None:
+    """Run the other commands on two sizes of log. A third worker in the list would be one that replaced another."""
+    for name, *options in (["states"], ["report", "-o", folder / "report.html"], ["evaluate"], ["goals"]):
+        for days in MEMORY_FILES:
+            seconds, peaks = run_command(name, folder, days, 2, *options)
+            figure(f"forehint {name}, {days} million events, two workers", f"{seconds:.0f} s", peaks)
 
 
 def speed_up(folder: Path) -> None:
@@ -139,7 +153,7 @@ def accuracy(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {"accuracy": accuracy, "costs": costs, "speed-up": speed_up, "large": large}
+    parts = {"accuracy": accuracy, "costs": costs, "speed-up": speed_up, "large": large, "memory": memory}
     with tempfile.TemporaryDirectory() as temporary:
         for part in sys.argv[1:] or parts:
             parts[part](Path(os.environ.get("FOREHINT_SCRATCH", temporary)))

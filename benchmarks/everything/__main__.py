@@ -6,9 +6,11 @@ The exit status is 1 if a case crashed, ran out of time or grew too fast.
 """
 
 import argparse
+import os
 import signal
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.everything import commands, library, routes
@@ -32,28 +34,34 @@ def parse() -> argparse.Namespace:
     for name, choices in {"features": features, "interfaces": INTERFACES, "shapes": SHAPES, "sizes": SIZES}.items():
         names = list(choices)
         parser.add_argument(f"--{name}", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names))
-    parser.add_argument("--limit", type=float, default=90, metavar="SECONDS", help="the time limit of a case")
+    parser.add_argument("--limit", type=float, default=150, metavar="SECONDS", help="the time limit of a case")
     parser.add_argument("--cpu", action="store_true", help="show CPU time, for a busy machine; a server's is to 10 ms")
+    parser.add_argument("--jobs", type=int, metavar="N", help="cases run at once: 1, or with --cpu one for each core")
     return parser.parse_args()
 
 
-def _times(ratio: float) -> str:
+def _times(seconds: float, others: float) -> str:
+    """Return the ratio of two times, unless one is too short for its clock."""
+    if not (seconds and others):
+        return ""
+    ratio = seconds / others
     return f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.2g}×" if ratio >= 0.001 else "<0.001×"
 
 
 class Table:
-    """Prints a row for each step of a case in one shape, and keeps what went wrong."""
+    """Makes a row for each step of a case in one shape, and keeps what went wrong."""
 
     def __init__(self, runner: Runner, sizes: list[str], cpu: bool) -> None:
         self.runner, self.sizes, self.cpu = runner, sizes, cpu
         self.faults: list[str] = []
-        self._row("", "", [f"{size}: {SIZES[size]:,} events" for size in sizes], "growth", "ratio to")
+        self.header = self._row("", "", [f"{size}: {SIZES[size]:,} events" for size in sizes], "growth", "ratio to")
 
-    def _row(self, name: str, shape: str, cells: list[str], growth: str, against: str) -> None:
-        print(f"{name:<37}{shape:<13}{''.join(c.rjust(CELL) for c in cells)}{growth:>8}  {against}", flush=True)
+    def _row(self, name: str, shape: str, cells: list[str], growth: str, against: str) -> str:
+        figures = "".join(cell.rjust(CELL) for cell in cells).ljust(CELL * len(self.sizes))
+        return f"{name:<37}{shape:<13}{figures}{growth:>8}  {against}"
 
     def _seconds(self, step: Step) -> float:
-        return max(step.cpu_seconds if self.cpu else step.seconds, 1e-6)
+        return step.cpu_seconds if self.cpu else step.seconds
 
     def _cell(self, outcome: Outcome, name: str, shape: str, size: str) -> str:
         if (step := outcome.steps.get(name)) is None:
@@ -63,37 +71,48 @@ class Table:
             other = next(iter(self.runner.run(BASELINES[step.against], shape, size).steps.values()), None)
         seconds, ratio = self._seconds(step), "no peer"
         if other is not None:
-            ratio = _times((seconds / step.count) / (self._seconds(other) / other.count))
+            ratio = _times(seconds / step.count, self._seconds(other) / other.count)
         return f"{seconds * 1e3:,.1f} ms {step.megabytes:4.0f} MB {ratio:>7}"
 
-    def add(self, interface: str, case: Case, shape: str) -> None:
-        outcomes = {size: self.runner.run(case, shape, size) for size in self.sizes}
+    def rows(self, interface: str, case: Case, shape: str) -> list[str]:
+        sizes = self.sizes[:1] if hasattr(case, "sizeless") else self.sizes
+        outcomes, rows = {size: self.runner.run(case, shape, size) for size in sizes}, []
         steps = {name: step for outcome in outcomes.values() for name, step in outcome.steps.items()}
         for name, step in steps.items():
             seconds = {size: self._seconds(o.steps[name]) for size, o in outcomes.items() if name in o.steps}
-            growth = seconds["large"] / seconds["usual"] if {"usual", "large"} <= seconds.keys() else 0
-            if growth > TOO_FAST and seconds["large"] > NOISE:
-                self.faults.append(f"{interface} {name}, {shape}: grew {growth:.0f}×")
+            usual, large = seconds.get("usual", 0), seconds.get("large", 0)
+            if usual and large > max(TOO_FAST * usual, NOISE):
+                self.faults.append(f"{interface} {name}, {shape}: grew {_times(large, usual)}")
             cells = [self._cell(outcome, name, shape, size) for size, outcome in outcomes.items()]
-            self._row(f"{interface:<7}{name}", shape, cells, _times(growth) if growth else "", step.against or "")
+            rows.append(self._row(f"{interface:<7}{name}", shape, cells, _times(large, usual), step.against or ""))
         for size, outcome in outcomes.items():
             if outcome.problem:
                 line = f"{interface} {case.__name__}, {shape}, {size}: {outcome.problem}"
-                print(f"  {'refused' if outcome.refused else 'FAILED'}: {line}", flush=True)
+                rows.append(f"  {'refused' if outcome.refused else 'FAILED'}: {line}")
                 self.faults += [] if outcome.refused else [line]
+        return rows
 
 
 def main() -> None:
     chosen = parse()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the running case ends too
-    with tempfile.TemporaryDirectory() as scratch:
+    cases = [
+        (interface, case, shape)
+        for interface in chosen.interfaces
+        for case in INTERFACES[interface]
+        for shape in chosen.shapes
+        if case.__name__ in chosen.features and (shape == PLAIN or not hasattr(case, "shapeless"))
+    ]
+    jobs = chosen.jobs or (os.cpu_count() if chosen.cpu else 1)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the running cases end too
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(jobs) as pool:
         table = Table(Runner(Path(scratch), chosen.limit), chosen.sizes, chosen.cpu)
-        for interface in chosen.interfaces:
-            for case in INTERFACES[interface]:
-                for shape in chosen.shapes:
-                    if case.__name__ in chosen.features and (shape == PLAIN or not hasattr(case, "shapeless")):
-                        table.add(interface, case, shape)
-    print("", *table.faults or ["Nothing crashed, ran out of time or grew too fast."], sep="\n")
+        print(table.header, flush=True)
+        try:
+            for rows in pool.map(lambda case: table.rows(*case), cases):
+                print(*rows, sep="\n", flush=True)
+        finally:
+            table.runner.stop()
+    print("", *sorted(table.faults) or ["Nothing crashed, ran out of time or grew too fast."], sep="\n")
     sys.exit(bool(table.faults))
 
 

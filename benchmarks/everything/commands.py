@@ -7,7 +7,7 @@ from functools import partial
 
 from benchmarks.everything.inputs import Input
 from benchmarks.everything.library import simulated_sessions
-from benchmarks.everything.steps import Meter, shapeless, usage
+from benchmarks.everything.steps import Meter, shapeless, sizeless, usage
 from forehint.core.errors import InputError
 
 BAD_INPUT = 2
@@ -41,9 +41,9 @@ def until_ready(meter: Meter, name: str, *arguments: object) -> None:
         assert "http://127.0.0.1" in greeting, greeting
 
 
-@shapeless
+@sizeless
 def start(given: Input, meter: Meter) -> None:
-    """What takes no input, in rising order of memory. Every size repeats it."""
+    """What takes no input, in rising order of memory."""
     command(meter, "--help", against="import numpy")
     until_ready(meter, "serve", "--data", given.folder / "empty")
     until_ready(meter, "play", "--log", given.folder / "play.csv")

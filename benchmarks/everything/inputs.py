@@ -39,6 +39,7 @@ SHAPES = {
     "constant": Shape(per_user=np.inf, per_session=np.inf, cycle=(0,)),
     "periodic": Shape(per_user=np.inf, per_session=np.inf, cycle=PERIOD),
 }
+"""At the large size, `many-users` has a million users."""
 PLAIN = "ten-actions"
 """The one shape in which a feature that reads no log is timed."""
 

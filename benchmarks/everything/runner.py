@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 
 import psutil
@@ -32,30 +33,41 @@ def write(given: Input, meter: Meter) -> None:
     given.write()
 
 
-def _kill_family(process: psutil.Process) -> None:
-    """End a case with the commands, servers and workers that it started."""
-    for each in (process, *process.children(recursive=True)):
+def _kill_families(*processes: psutil.Process) -> None:
+    """End cases with the commands, servers and workers that they started."""
+    for each in [member for process in processes for member in (process, *process.children(recursive=True))]:
         with suppress(psutil.NoSuchProcess):
             each.kill()
 
 
 class Runner:
-    """Makes inputs as they are needed, and runs no case twice."""
+    """Makes inputs as they are needed, and runs no case twice. Threads may share it."""
 
     def __init__(self, scratch: Path, limit: float) -> None:
         self.scratch, self.limit = scratch, limit
         self._done: dict[tuple[Case, str, str], Outcome] = {}
+        self._locks: dict[tuple[Case, str, str], Lock] = {}
+        self._stopped = False
+
+    def stop(self) -> None:
+        """End the running cases, and start no more."""
+        self._stopped = True
+        _kill_families(*psutil.Process().children())
 
     def run(self, case: Case, shape: str, size: str) -> Outcome:
-        if (key := (case, shape, size)) not in self._done:
-            for needed in ("tiny", size):
-                # In a process too, as a child's peak memory starts from that of its parent.
-                if not Input(self.scratch, shape, needed).csv.exists():
-                    self._spawn(write, shape, needed)
-            self._done[key] = self._spawn(*key)
+        for needed in ("tiny", size):
+            self._once(write, shape, needed)  # in a process too, as a child's peak memory starts from its parent's
+        return self._once(case, shape, size)
+
+    def _once(self, *key) -> Outcome:
+        with self._locks.setdefault(key, Lock()):
+            if key not in self._done:
+                self._done[key] = self._spawn(*key)
         return self._done[key]
 
     def _spawn(self, case: Case, shape: str, size: str) -> Outcome:
+        if self._stopped:
+            return Outcome({}, "stopped")
         command = [sys.executable, "-m", __name__, case.__module__, case.__name__, self.scratch, shape, size]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
             try:
@@ -63,9 +75,7 @@ class Runner:
                 problem = ""
             except subprocess.TimeoutExpired:
                 problem = f"not done in {self.limit:g} s"
-            finally:
-                if process.poll() is None:
-                    _kill_family(psutil.Process(process.pid))
+                _kill_families(psutil.Process(process.pid))
             output, errors = process.communicate()
         if process.returncode and not problem:
             problem = errors.strip().rpartition("\n")[2] or f"exit status {process.returncode}"

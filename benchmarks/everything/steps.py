@@ -59,3 +59,9 @@ def shapeless(case: Case) -> Case:
     """Mark a case that needs timing in one shape only, mostly as it makes its own input."""
     case.shapeless = True
     return case
+
+
+def sizeless(case: Case) -> Case:
+    """Mark a case that takes no input, and so is timed once."""
+    case.sizeless = True
+    return shapeless(case)
