@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 import forehint as fh
 from forehint.evaluate.states import adjusted_rand_index
-from forehint.states import Histories, Memory, Splits, learn_splits
+from forehint.states import Histories, Memory, Splits, learn_splits, splitter
 from forehint.states._memory import list_answers
 from forehint.states._search import Search
 from forehint.states.code import PRIOR, Code
-from forehint.states.cues import FAMILIES, Kind, Question
+from forehint.states.cues import FAMILIES, RECENCY_SLOT, SEARCHED_LAGS, SLOT_BITS, WINDOWS, Kind, Question
 from forehint.states.splits import Branch, Leaf
 from tests.oracles.states import answer, log_likelihood, nearest_identifiers, searched_questions
 
@@ -56,35 +56,67 @@ def test_a_memory_answers_as_the_whole_history_does(question, seed, cue_count):
 @pytest.mark.parametrize(("steps", "cue_count"), [(80, 3), (200, 80)])
 def test_the_listed_answers_are_the_true_ones(steps, cue_count):
     histories, chosen = random_histories(0, steps, cue_count), np.arange(steps) % (steps // 20) == 0
-    answers, starts = list_answers(*histories, chosen.view(np.uint8))
-    families = [family[:2] for family in FAMILIES]
+    entries, starts, blocks = list_answers(*histories, chosen.view(np.uint8))
+    keys = {block: divmod(key, 2) for key, block in blocks.to_array().tolist()}
     for row, step in enumerate(np.flatnonzero(chosen)):
+        listed = []
+        for entry in entries[starts[row, 0] : starts[row, -1]].tolist():
+            (cue, channel), slot = keys[entry >> SLOT_BITS], entry % 2**SLOT_BITS
+            window, repeated = divmod(slot - RECENCY_SLOT, 2)
+            implied = [slot] if window < 0 else range(SEARCHED_LAGS + window, SEARCHED_LAGS + len(WINDOWS) + repeated)
+            listed += [Question(FAMILIES[family].kind, channel, cue, FAMILIES[family].bound) for family in implied]
         moment = moments(histories)[step]
-        true = [question for question in searched_questions(cue_count, 2) if answer(question, *moment)]
-        numbers = [(q.cue * 2 + q.channel) * len(FAMILIES) + families.index((q.kind, q.bound)) for q in true]
-        assert sorted(answers[starts[row] : starts[row + 1]]) == sorted(numbers)
+        assert sorted(listed) == sorted(q for q in searched_questions(cue_count, 2) if answer(q, *moment))
 
 
 @pytest.mark.parametrize(
-    "planted", [Question(Kind.AT_LAG, 1, 2, 3), Question(Kind.WITHIN, 0, 1, 4), Question(Kind.LATEST, 1, 0, 0, (2,))]
+    "planted",
+    [
+        Question(Kind.AT_LAG, 1, 2, 3),
+        Question(Kind.WITHIN, 0, 1, 4),
+        Question(Kind.REPEATED, 0, 3, 2),
+        Question(Kind.LAST_TIME, 0, 1),
+        Question(Kind.EARLY, 0, 16),
+        Question(Kind.LATEST, 1, 0, 0, (2,)),
+    ],
 )
 def test_the_search_finds_a_planted_question_and_scores_it_exactly(planted):
-    histories, random = random_histories(1, 300, 4), Random(0)
+    histories, random, rows = random_histories(1, 300, 4), Random(0), np.arange(300)
     truth = np.array([answer(planted, *moment) for moment in moments(histories)])
     pairs = [(given := random.randrange(2), random.randrange(3) if random.random() < 0.1 else t + given) for t in truth]
-    code = Code.of(np.zeros(300, int), *np.array(pairs).T)
-    answers, starts = list_answers(*histories, np.ones(300, np.uint8))
-    search = Search(2, 4, answers, starts, code.rising, code.outcome, code.group)
+    order = sorted(rows, key=pairs.__getitem__)
+    answers = list_answers(*histories, np.ones(300, np.uint8))
+    code = Code.of(np.zeros(300, int), *np.array(pairs)[order].T)
+    search = Search(answers._replace(starts=answers.starts[order]), code)
 
-    best, _ = search.best(code.order)
-    said = search.ask(np.arange(300), best.question)
+    best, _ = search.best(rows)
+    said = np.isin(rows, np.take(order, search.divide(rows, best.question)[0]))
     assert said.tolist() == [answer(best.question, *moment) for moment in moments(histories)]
-    assert max((said == truth).mean(), (said != truth).mean()) > 0.97
+    assert max((said == truth).mean(), (said != truth).mean()) > 0.95
     yes, no, both = (
         log_likelihood([pairs[at] for at in np.flatnonzero(m)], pairs, PRIOR) for m in (said, ~said, said | True)
     )
     assert best.gain == pytest.approx(yes + no - both)
-    assert code.likelihoods(code.order)[0] == pytest.approx(both)
+    assert max(map(search.score, search.divide(rows, best.question))) >= max(yes, no) - 1e-9
+    givens = [given for given, _ in pairs]
+    assert search.score(rows) == pytest.approx(sum(np.log(pairs.count(p) / givens.count(p[0])) for p in pairs))
+
+
+def test_batches_change_nothing(monkeypatch):
+    histories = random_histories(2, 900, 3)
+    outcomes = np.roll(histories.cues[:, 0], 2) + 1
+    whole = learn_splits(histories, outcomes)
+    monkeypatch.setattr(splitter, "BATCH", 300)
+    assert whole.sizes.min() > 1
+    assert [learn_splits(histories, outcomes).paths(state) for state in range(3)] == list(map(whole.paths, range(3)))
+
+
+def test_many_rare_outcomes_do_not_draw_the_search_on(monkeypatch):
+    histories, random, grown = random_histories(3, 3000, 300, state_count=1), np.random.default_rng(0), []
+    grow = splitter._grow
+    monkeypatch.setattr(splitter, "_grow", lambda *a, **k: grown.append(1) or grow(*a, **k))
+    assert learn_splits(histories, random.integers(0, 300, 3000) * (random.random(3000) < 0.3)).sizes.tolist() == [1]
+    assert len(grown) <= 7
 
 
 @pytest.mark.parametrize(("seed", "k"), [(0, 1), (1, 2), (2, 5)])

@@ -12,12 +12,14 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 import numpy as np
 
-from forehint.reinforce._values import Values
+from forehint.reinforce._values import Values, number_rows
 from forehint.reinforce.experience import Steps
 from forehint.reinforce.partition import Partition
 from forehint.reinforce.planning import Trail, adopt
-from forehint.states import Splits, learn_splits
+from forehint.states import Splits
 from forehint.states.cues import Kind, Question
+from forehint.states.splits import Branch
+from forehint.states.splitter import Splitter
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -66,20 +68,25 @@ class Fit(NamedTuple):
 
 def refine(steps: Steps, observations: int, discount: float) -> Fit:
     """Find the hidden states afresh, so that a split which has lost its evidence goes."""
-    spread = float(np.ptp(steps.rewards))
+    spread, splitter = float(np.ptp(steps.rewards)), Splitter(steps.histories)
     results = _joint(steps.reached + 1, steps.levels)
+    trees = _split(splitter, steps, np.arange(len(steps)), results)
+    own = Fit.of(Partition(observations, Splits.of(trees, observations)), steps, discount)
+    if not trees:
+        return own
+    if _may_be_chance(own, steps, results):
+        return Fit.of(Partition(observations), steps, discount)
+    questions = _weighty_questions(own, GRAIN * spread)
     grades = np.zeros(len(steps), np.int64)
-    questions: list[Question] = []
-    for round_number in range(MAX_ROUNDS):
-        splits = _split(steps, _joint(results, grades))
-        own = Fit.of(Partition(observations, splits), steps, discount)
-        if round_number == 0:
-            if _may_be_chance(own, steps, results):
-                return Fit.of(Partition(observations), steps, discount)
-            questions = _weighty_questions(own, GRAIN * spread)
+    for _ in range(MAX_ROUNDS - 1):
         earlier, grades = grades, _grade(own, GRAIN * spread)[own.trail.reached]
-        if np.mean(earlier != grades) <= SETTLED:
+        changed = earlier != grades
+        if changed.mean() <= SETTLED:
             break
+        stale = np.bincount(steps.observations[changed], minlength=observations) > 0
+        trees = {observation: tree for observation, tree in trees.items() if not stale[observation]}
+        trees |= _split(splitter, steps, np.flatnonzero(stale[steps.observations]), _joint(results, grades))
+        own = Fit.of(Partition(observations, Splits.of(trees, observations)), steps, discount)
     if not questions:
         return own
     everywhere = Fit.of(own.partition.carrying(questions, range(observations)), steps, discount)
@@ -92,50 +99,66 @@ def _joint(first: NDArray[np.integer], second: NDArray[np.integer]) -> NDArray[n
     return first.astype(np.int64) * (int(second.max()) + 1) + second
 
 
-def _thin(steps: Steps, outcomes: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Hide the outcomes of some steps, at random, where more than `ALIKE` are alike."""
-    if len(steps) <= ALIKE:
-        return outcomes
-    keys = _joint(_joint(steps.observations, steps.actions), outcomes)
-    _, kind, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    return np.where(np.random.default_rng(0).random(len(steps)) * sizes[kind] < ALIKE, outcomes, -1)
+def _split(
+    splitter: Splitter, steps: Steps, chosen: NDArray[np.intp], outcomes: NDArray[np.int64]
+) -> dict[int, Branch]:
+    """Return the trees of the observations that the chosen steps start from.
+
+    Split where history changes an action's outcome. Failing that, add up the evidence of actions that do alike.
+    """
+    cells, cell_of = _Cells.of(steps.observations[chosen], steps.actions[chosen], outcomes[chosen])
+    if cells.counts.max() > ALIKE:
+        chosen = chosen[np.random.default_rng(0).random(len(chosen)) * cells.counts[cell_of] < ALIKE]
+    searched = np.full(len(steps), -1)
+    searched[chosen] = outcomes[chosen]
+    trees = splitter.trees(searched, steps.actions)
+    doubtful = np.zeros(steps.observations.max() + 1, bool)
+    doubtful[np.flatnonzero(cells.ignore_action())] = True
+    doubtful[list(trees)] = False
+    return trees | splitter.trees(np.where(doubtful[steps.observations], searched, -1)) if doubtful.any() else trees
 
 
-def _split(steps: Steps, outcomes: NDArray[np.int64]) -> Splits:
-    """Split where history changes an action's outcome. Failing that, add up the evidence of actions that do alike."""
-    searched = _thin(steps, outcomes)
-    splits = learn_splits(steps.histories, searched, given=steps.actions)
-    doubtful = ((splits.sizes == 1) & _ignores_action(steps, outcomes))[steps.observations]
-    if not doubtful.any():
-        return splits
-    pooled = (learn_splits(steps.histories, np.where(doubtful, searched, -1)).sizes > 1)[steps.observations]
-    return learn_splits(steps.histories, searched, given=np.where(pooled, 0, steps.actions)) if pooled.any() else splits
+class _Cells(NamedTuple):
+    """The number of steps with each observation, given value and outcome."""
 
+    observations: NDArray[np.int32]
+    given: NDArray[np.integer]
+    outcomes: NDArray[np.int64]
+    counts: NDArray[np.int64]
 
-def _ignores_action(steps: Steps, outcomes: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Mark the observations at which outcomes vary, but not with the action (by Akaike's rule)."""
-    (_, actions), (_, kinds) = _tally(steps, steps.actions), _tally(steps, outcomes)
-    gain = _fit_of(steps, steps.actions, outcomes) - _fit_of(steps, np.zeros_like(outcomes), outcomes)
-    return gain < (actions - 1) * (kinds - 1)
+    @classmethod
+    def of(
+        cls, observations: NDArray[np.int32], given: NDArray[np.integer], outcomes: NDArray[np.int64]
+    ) -> tuple[_Cells, NDArray[np.int32]]:
+        """Count some steps, and return the cell of each too."""
+        cell_of, firsts = number_rows(_joint(observations, given), outcomes)
+        return cls(observations[firsts], given[firsts], outcomes[firsts], np.bincount(cell_of)), cell_of
 
+    def fit(self) -> NDArray[np.float64]:
+        """Return the log likelihood of each observation's outcomes, by their shares among steps given the same."""
+        return np.bincount(self.observations, self.counts * np.log(self.counts)) - self._pooled(self.given)[0]
 
-def _tally(steps: Steps, codes: NDArray[np.integer]) -> tuple[np.ndarray, np.ndarray]:
-    """Return, for each observation, Σ n ln n over the counts of its codes, and the number of its codes."""
-    keys, counts = np.unique(_joint(steps.observations, codes), return_counts=True)
-    owners = keys // (int(codes.max()) + 1)
-    return np.bincount(owners, counts * np.log(counts)), np.bincount(owners)
+    def ignore_action(self) -> NDArray[np.bool_]:
+        """Mark the observations at which outcomes vary, but not with the given action (by Akaike's rule)."""
+        actions, (by_outcome, kinds) = self._pooled(self.given)[1], self._pooled(self.outcomes)
+        blind = by_outcome - self._pooled(np.zeros_like(self.outcomes))[0]
+        return (self.fit() - blind < (actions - 1) * (kinds - 1)) & (actions > 1)
 
-
-def _fit_of(steps: Steps, given: NDArray[np.integer], outcomes: NDArray[np.int64]) -> NDArray[np.float64]:
-    """Return, for each observation, the log likelihood of its outcomes by their shares among steps given the same."""
-    return _tally(steps, _joint(given, outcomes))[0] - _tally(steps, given)[0]
+    def _pooled(self, codes: NDArray[np.integer]) -> tuple[np.ndarray, np.ndarray]:
+        """Return, for each observation, Σ n ln n over the counts of its codes, and the number of its codes."""
+        pool, firsts = number_rows(self.observations.astype(np.int64), codes.astype(np.int64))
+        counts, owners = np.bincount(pool, self.counts), self.observations[firsts]
+        return np.bincount(owners, counts * np.log(counts)), np.bincount(owners)
 
 
 def _may_be_chance(fit: Fit, steps: Steps, outcomes: NDArray[np.int64]) -> bool:
     """Say whether ample experience shows no split that is beyond doubt, as in a world that is fully observed."""
     if len(steps) < AMPLE:
         return False
-    return bool((_fit_of(steps, fit.trail.rows, outcomes) - _fit_of(steps, steps.actions, outcomes)).max() < CONVINCING)
+    split, whole = (
+        _Cells.of(steps.observations, given, outcomes)[0].fit() for given in (fit.trail.rows, steps.actions)
+    )
+    return bool((split - whole).max() < CONVINCING)
 
 
 def _grade(fit: Fit, grain: float) -> NDArray[np.int64]:

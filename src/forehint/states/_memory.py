@@ -1,16 +1,20 @@
-# mypy: disable-error-code="valid-type, has-type"
+# cython: initializedcheck=False
+# mypy: disable-error-code="valid-type, has-type, index, attr-defined"
 """A session's history in constant space, and the decision trees that read it."""
 
 import cython
 import numpy as np
+from cython.cimports.forehint.core._table import IntTable
 
 from forehint.states import cues
-from forehint.states.cues import Kind
+from forehint.states.cues import Answers, Kind
 
-MAX_LAG = cython.declare(cython.int, cues.MAX_LAG)
+LAG_MASK = cython.declare(cython.int, cues.MAX_LAG - 1)
 REMEMBERED = cython.declare(cython.int, cues.REMEMBERED)
 SEARCHED_LAGS = cython.declare(cython.int, cues.SEARCHED_LAGS)
 FAMILIES = cython.declare(cython.int, len(cues.FAMILIES))
+SLOT_BITS = cython.declare(cython.int, cues.SLOT_BITS)
+RECENCY_SLOT = cython.declare(cython.int, cues.RECENCY_SLOT)
 WINDOWS = cython.declare(cython.int[::1], np.array(cues.WINDOWS, np.int32))
 EARLY_STEPS = cython.declare(cython.int[::1], np.array(cues.EARLY_STEPS, np.int32))
 
@@ -44,10 +48,11 @@ class Memory:
     past: cython.int[:, ::1]  # a ring of the last steps
     sizes: cython.int[::1]  # of the recency lists: one per channel, then one of visible states
     lists: cython.int[:, :, ::1]
+    kept: cython.int  # a bit for each list that is kept up to date
 
     def __init__(self, channels: int) -> None:
-        self.channels = channels
-        self.past = np.zeros((MAX_LAG, channels), np.int32)
+        self.channels, self.kept = channels, -1
+        self.past = np.zeros((cues.MAX_LAG, channels), np.int32)
         self.sizes = np.zeros(channels + 1, np.int32)
         self.lists = np.zeros((channels + 1, REMEMBERED, 3), np.int32)
 
@@ -64,7 +69,7 @@ class Memory:
         """Add a step that was taken from `state`, with one value per channel."""
         channel: cython.int
         for channel in range(self.channels):
-            self.past[self.steps % MAX_LAG, channel] = values[channel]
+            self.past[self.steps & LAG_MASK, channel] = values[channel]
         self._advance(state)
 
     def to_state(self) -> dict:
@@ -73,7 +78,7 @@ class Memory:
         return {"steps": self.steps, "past": np.array(self.past), "lists": lists}
 
     @staticmethod
-    def from_state(state: dict) -> "Memory":
+    def from_state(state: dict):  # type: ignore[no-untyped-def]
         """Rebuild a memory."""
         memory: Memory = Memory(len(state["lists"]) - 1)
         memory.steps = state["steps"]
@@ -87,18 +92,18 @@ class Memory:
     def _push_row(self, state: cython.int, row: cython.p_int) -> cython.int:
         channel: cython.int
         for channel in range(self.channels):
-            self.past[self.steps % MAX_LAG, channel] = row[channel]
+            self.past[self.steps & LAG_MASK, channel] = row[channel]
         return self._advance(state)
 
     @cython.cfunc
     def _advance(self, state: cython.int) -> cython.int:
         channel: cython.int
         for channel in range(self.channels):
-            cue: cython.int = self.past[self.steps % MAX_LAG, channel]
-            if cue >= 0:
+            cue: cython.int = self.past[self.steps & LAG_MASK, channel]
+            if cue >= 0 and self.kept >> channel & 1:
                 self._move_to_front(channel, cue).value += 1
-        if state >= 0:
-            self._move_to_front(self.channels, state).value = self.past[self.steps % MAX_LAG, 0]
+        if state >= 0 and self.kept >> self.channels & 1:
+            self._move_to_front(self.channels, state).value = self.past[self.steps & LAG_MASK, 0]
         self.steps += 1
         return 0
 
@@ -120,17 +125,17 @@ class Memory:
     @cython.cfunc
     def _move_to_front(self, which: cython.int, key: cython.int) -> cython.pointer(Entry):
         entries = self._list(which)
-        rank: cython.int = self._rank(which, key)
-        value: cython.int = 0
-        if rank < REMEMBERED:
-            value = entries[rank].value
-        else:
-            rank = min(self.sizes[which], REMEMBERED - 1)
-            self.sizes[which] = rank + 1
-        while rank > 0:
-            entries[rank] = entries[rank - 1]
-            rank -= 1
-        entries[0].key, entries[0].step, entries[0].value = key, self.steps, value
+        size: cython.int = self.sizes[which]
+        moving: Entry = Entry(key, self.steps, 0)
+        rank: cython.int
+        for rank in range(size):
+            entries[rank], moving = moving, entries[rank]
+            if moving.key == key:
+                entries[0].value = moving.value
+                return entries
+        if size < REMEMBERED:
+            entries[size] = moving
+            self.sizes[which] += 1
         return entries
 
     @cython.cfunc
@@ -141,7 +146,9 @@ class Memory:
     @cython.cfunc
     def _answer(self, node: cython.pointer(Node), state: cython.int) -> cython.bint:
         if node.kind == AT_LAG:
-            return node.bound <= self.steps and self.past[(self.steps - node.bound) % MAX_LAG, node.channel] == node.cue
+            return (
+                node.bound <= self.steps and self.past[(self.steps - node.bound) & LAG_MASK, node.channel] == node.cue
+            )
         if node.kind == EARLY:
             return self.steps <= node.cue
         if node.kind == LAST_TIME:
@@ -160,64 +167,74 @@ class Memory:
         return True
 
     @cython.cfunc
-    def _list_answers(self, state: cython.int, out: cython.p_int) -> cython.Py_ssize_t:
-        """Write the number of each searched question whose answer is yes, and return how many there are."""
-        count: cython.Py_ssize_t = 0
-        stride: cython.int = self.channels * FAMILIES
-        windows: cython.int = WINDOWS.shape[0]
+    @cython.boundscheck(False)
+    def _list_answers(self, state: cython.int, out: cython.p_int, starts: cython.p_longlong) -> cython.int:
+        """Write one row of `Answers`, from `out[starts[0]]` on. This memory's cues must be blocks."""
+        count: cython.Py_ssize_t = starts[0]
         channel: cython.int
         at: cython.int
-        window: cython.int
-        cue: cython.int
+        block: cython.int
+        for at in range(min(SEARCHED_LAGS, self.steps)):
+            past: cython.p_int = cython.address(self.past[(self.steps - 1 - at) & LAG_MASK, 0])
+            for channel in range(self.channels):
+                out[count] = max(past[channel], 0) << SLOT_BITS | at
+                count += past[channel] >= 0
+        block = self._last_time(state)
+        if block >= 0:
+            out[count] = block << SLOT_BITS | FAMILIES - 2
+            count += 1
+        for block in range(EARLY_STEPS.shape[0]):
+            if self.steps <= EARLY_STEPS[block]:
+                out[count] = block << SLOT_BITS | FAMILIES - 1
+                count += 1
         for channel in range(self.channels):
-            first: cython.int = channel * FAMILIES
-            for at in range(min(SEARCHED_LAGS, self.steps)):
-                cue = self.past[(self.steps - 1 - at) % MAX_LAG, channel]
-                out[count] = cue * stride + first + at
-                count += cue >= 0
+            starts[channel + 1] = count
             entries = self._list(channel)
-            shortest: cython.int = 0
+            window: cython.int = 0
             for at in range(self.sizes[channel]):
-                while self.steps - entries[at].step > WINDOWS[shortest]:
-                    shortest += 1
-                # The family after the windows is REPEATED.
-                for window in range(shortest, windows + (entries[at].value >= 2)):
-                    out[count] = entries[at].key * stride + first + SEARCHED_LAGS + window
-                    count += 1
-        cue = self._last_time(state)
-        out[count] = cue * stride + FAMILIES - 2
-        count += cue >= 0
-        for at in range(EARLY_STEPS.shape[0]):
-            out[count] = EARLY_STEPS[at] * stride + FAMILIES - 1
-            count += self.steps <= EARLY_STEPS[at]
-        return count
+                while self.steps - entries[at].step > WINDOWS[window]:
+                    window += 1
+                out[count] = entries[at].key << SLOT_BITS | RECENCY_SLOT + 2 * window + (entries[at].value >= 2)
+                count += 1
+        starts[self.channels + 1] = count
+        return 0
 
 
 def list_answers(
     states: cython.int[::1], values: cython.int[:, ::1], offsets: cython.longlong[::1], chosen: cython.uchar[::1]
-) -> tuple:
-    """Return the searched questions answered yes before each chosen step, as the indices and offsets of a CSR matrix.
-
-    Question (cue, channel, family) has the number `(cue · channels + channel) · len(FAMILIES) + family`. Those of one
-    family and channel come in order of recency.
-    """
-    memory: Memory = Memory(values.shape[1])
-    most: cython.Py_ssize_t = memory.channels * (SEARCHED_LAGS + REMEMBERED * (len(WINDOWS) + 1)) + len(EARLY_STEPS) + 2
-    rows: cython.Py_ssize_t = np.count_nonzero(chosen)
-    answers, starts = np.empty(rows * most + 1, np.int32), np.zeros(rows + 1, np.int64)  # unused pages cost nothing
-    out: cython.int[::1] = answers
-    start: cython.longlong[::1] = starts
+) -> Answers:
+    """Return the searched questions that are answered yes before each chosen step."""
+    channels: cython.int = values.shape[1]
+    memory: Memory = Memory(channels)
+    blocks: IntTable = IntTable()
+    for bound in cues.EARLY_STEPS:
+        blocks.number(bound * channels)
+    most = channels * (SEARCHED_LAGS + REMEMBERED) + len(EARLY_STEPS) + 1
+    rows = np.count_nonzero(chosen)
+    entries: cython.int[::1] = np.empty(rows * most + 1, np.int32)  # unused pages cost nothing
+    starts: cython.longlong[:, ::1] = np.empty((rows, channels + 2), np.int64)
+    numbered: cython.int[::1] = np.empty(channels, np.int32)
     row: cython.Py_ssize_t = 0
+    written: cython.longlong = 0
     session: cython.Py_ssize_t
     step: cython.Py_ssize_t
+    channel: cython.longlong
     for session in range(offsets.shape[0] - 1):
         memory.clear()
-        for step in range(offsets[session], offsets[session + 1]):
+        end: cython.Py_ssize_t = offsets[session + 1]
+        while end > offsets[session] and not chosen[end - 1]:
+            end -= 1
+        for step in range(offsets[session], end):
             if chosen[step]:
-                start[row + 1] = start[row] + memory._list_answers(states[step], cython.address(out[start[row]]))
+                starts[row, 0] = written
+                memory._list_answers(states[step], cython.address(entries[0]), cython.address(starts[row, 0]))
+                written = starts[row, channels + 1]
                 row += 1
-            memory._push_row(states[step], cython.address(values[step, 0]))
-    return answers[: start[row] + 1], starts
+            for channel in range(channels):
+                cue: cython.longlong = values[step, channel]
+                numbered[channel] = blocks.number(cue * channels + channel) if cue >= 0 else -1
+            memory._push_row(states[step], cython.address(numbered[0]))
+    return Answers(entries.base, starts.base, blocks)
 
 
 @cython.final
@@ -243,6 +260,17 @@ class Forest:
                 return node.cue
             at = node.yes if memory._answer(node, state) else node.no
 
+    @cython.cfunc
+    def _lists_read(self, channels: cython.int) -> cython.int:
+        """Return a bit for each of a memory's lists that some question needs."""
+        read: cython.int = 0
+        at: cython.Py_ssize_t
+        for at in range(self.nodes.shape[0]):
+            node = cython.cast(cython.pointer(Node), cython.address(self.nodes[at, 0]))
+            if node.kind not in (0, AT_LAG, EARLY):
+                read |= 1 << (channels if node.kind == LAST_TIME else node.channel)
+        return read
+
     def assign(
         self,
         states: cython.int[::1],
@@ -255,6 +283,7 @@ class Forest:
         before: cython.int[::1] = parts
         after: cython.int[::1] = next_parts
         memory: Memory = Memory(values.shape[1])
+        memory.kept = self._lists_read(memory.channels)
         session: cython.Py_ssize_t
         step: cython.Py_ssize_t
         for session in range(offsets.shape[0] - 1):

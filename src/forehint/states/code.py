@@ -20,33 +20,25 @@ class Code(NamedTuple):
     is the log rising factorial of the prior weight of the row's outcome, and likewise for its group.
     """
 
-    order: NDArray[np.int64]
-    """The rows, sorted by state, given value and outcome."""
     outcome: NDArray[np.int64]
     group: NDArray[np.int64]
     rising: NDArray[np.float64]
 
     @classmethod
     def of(cls, states: NDArray[np.integer], given: NDArray[np.integer], outcomes: NDArray[np.integer]) -> Code:
-        order = np.lexsort((outcomes, given, states))
-        new_group = np.append(True, (np.diff(states[order]) != 0) | (np.diff(given[order]) != 0))
-        new_outcome = new_group | np.append(True, np.diff(outcomes[order]) != 0)
-        group, outcome = np.cumsum(new_group) - 1, np.cumsum(new_outcome) - 1
-        group_sizes, outcome_sizes, group_of = np.bincount(group), np.bincount(outcome), group[new_outcome]
+        """Make the code for rows that are sorted by state, given value and outcome."""
+        new_group = np.append(True, (states[1:] != states[:-1]) | (given[1:] != given[:-1]))
+        firsts = np.flatnonzero(new_group | np.append(True, outcomes[1:] != outcomes[:-1]))
+        outcome_sizes, group_of = np.diff(firsts, append=len(states)), np.cumsum(new_group[firsts]) - 1
+        group_sizes = np.diff(np.flatnonzero(new_group), append=len(states))
         shares = outcome_sizes / group_sizes[group_of]
         strengths = PRIOR * np.exp(np.bincount(group_of, -shares * np.log(shares)))
 
         weights = np.append(shares * strengths[group_of], strengths)
         lengths = np.append(outcome_sizes, group_sizes) + 1
         tables = np.cumsum(lengths) - lengths
-        counts = np.arange(lengths.sum()) - np.repeat(tables, lengths)
-        rising = np.cumsum(np.log(np.where(counts > 0, np.repeat(weights, lengths) + counts - 1, 1)))
-        rising -= np.repeat(rising[tables], lengths)
-        place = np.argsort(order)
-        return cls(order, tables[outcome[place]], tables[len(shares) + group[place]], rising)
-
-    def likelihoods(self, rows: NDArray[np.int64]) -> tuple[float, float]:
-        """Return the log probability of some rows' outcomes: by this code, and by their groups' overall shares."""
-        outcomes, groups = (np.add(*np.unique(table[rows], return_counts=True)) for table in (self.outcome, self.group))
-        usual = self.rising[self.outcome[rows] + 1] - self.rising[self.group[rows] + 1]
-        return float(self.rising[outcomes].sum() - self.rising[groups].sum()), float(usual.sum())
+        factors = np.arange(-1.0, lengths.sum() - 1) - tables.repeat(lengths) + weights.repeat(lengths)
+        factors[tables] = 1
+        rising = np.cumsum(np.log(factors))
+        rising -= rising[tables].repeat(lengths)
+        return cls(tables[: len(shares)].repeat(outcome_sizes), tables[len(shares) :].repeat(group_sizes), rising)

@@ -7,10 +7,16 @@ in a channel is a *cue*. Negative values are no cue.
 from __future__ import annotations
 
 from enum import IntEnum
-from typing import Final, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from forehint.core._table import IntTable
 
 MAX_LAG: Final = 16
-"""Steps that a memory keeps in full."""
+"""Steps that a memory keeps in full; a power of two."""
 
 REMEMBERED: Final = 64
 """Distinct cues that a memory keeps per channel, however long ago they came. The least recent is forgotten first."""
@@ -75,3 +81,21 @@ FAMILIES: Final = (
     Family(Kind.EARLY, 0, 0.0),
 )
 """The questions that are searched, apart from `LATEST`, which is built from the best cues of a search."""
+
+SLOT_BITS: Final = 5
+RECENCY_SLOT: Final = 24
+"""A search gives each (cue, channel) a *block* of 32 numbers: `block << SLOT_BITS | family` is a question about it.
+
+The slots from `RECENCY_SLOT` on each stand for several answers at once: `RECENCY_SLOT + 2 w + r` says that `WINDOWS[w]`
+is the shortest window that holds the cue, and whether it has been repeated.
+"""
+
+
+class Answers(NamedTuple):
+    """For each of some steps, a row of the questions to which its history says yes."""
+
+    entries: NDArray[np.int32]
+    starts: NDArray[np.int64]
+    """Per row, the bounds of its stretches of `entries`: plain questions, then each channel's cues, latest first."""
+    blocks: IntTable
+    """The block of each `cue · channels + channel`. The first are those of `EARLY_STEPS`, as cues of channel 0."""

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 import numpy as np
@@ -16,19 +17,29 @@ from forehint.core.progress import Progress, silent
 from forehint.states._memory import list_answers
 from forehint.states._search import Search
 from forehint.states.code import Code
+from forehint.states.cues import Answers
 from forehint.states.splits import Branch, Histories, Leaf, Splits
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 MAX_STEPS: Final = 40_000
-"""Steps of one state that are learned from, and the size of the batches of states that are searched together."""
+"""Steps of one state that are learned from."""
+
+BATCH: Final = 100_000
+"""Steps whose answers are held at once."""
 
 MIN_STEPS: Final = 4
 MIN_GAMBLE: Final = 40
 """Steps that it takes to try a question that does not pay by itself."""
 
 MAX_DEPTH: Final = 200
+
+MAX_LOSSES: Final = 1
+"""Questions in a row that may do worse than a leaf before the search gives up on a branch.
+
+Where many outcomes are rare, any division seems to pay, as small sets are cheap to code. Its leaves show otherwise.
+"""
 
 FIRST_SPLIT_COST: Final = 3.0
 """Further nats that a state's splits must save together, which keeps chance from splitting a Markov state."""
@@ -52,45 +63,79 @@ def learn_splits(
     Steps with a negative outcome or state are history only. With `given`, such as an agent's own action, a split must
     change the outcome among steps that have the same given value.
     """
-    states = histories.states
-    given = np.zeros(len(states), np.int32) if given is None else given
-    cue_count = int(histories.cues.max(initial=0)) + 1
-    batches = list(_batches(states, outcomes))
-    trees = {}
-    for done, steps in enumerate(batches):
-        progress(done, len(batches))
-        chosen = np.zeros(len(states), np.uint8)
+    trees = Splitter(histories).trees(outcomes, given, progress)
+    return Splits.of(trees, int(histories.states.max(initial=-1)) + 1)
+
+
+class Splitter:
+    """Searches the same histories for one set of outcomes after another."""
+
+    def __init__(self, histories: Histories) -> None:
+        self._histories = histories
+
+    def trees(
+        self, outcomes: NDArray[np.integer], given: NDArray[np.integer] | None = None, progress: Progress = silent
+    ) -> dict[int, Branch]:
+        """Return the tree of each state that splits. `learn_splits` explains the arguments."""
+        states = self._histories.states
+        given = np.zeros(len(states), np.int32) if given is None else given
+        batches = list(_batches(states, given, outcomes))
+        trees = {}
+        for done, batch in enumerate(batches):
+            progress(done, len(batches))
+            steps = np.concatenate(batch)
+            code = Code.of(states[steps], given[steps], outcomes[steps])
+            search, first = Search(self._answers(steps), code), 0
+            for own in batch:
+                if tree := _split_state(search, code, np.arange(first, first := first + len(own))):
+                    trees[int(states[own[0]])] = tree
+        return trees
+
+    def _answers(self, steps: NDArray[np.int64]) -> Answers:
+        """Return the answers before some steps, in that order."""
+        if len(self._histories.states) <= BATCH:
+            return self._all_answers._replace(starts=self._all_answers.starts.take(steps, axis=0))
+        chosen = np.zeros(len(self._histories.states), np.uint8)
         chosen[steps] = 1
-        code = Code.of(states[steps], given[steps], outcomes[steps])
-        answers, starts = list_answers(*histories, chosen)
-        search = Search(histories.cues.shape[1], cue_count, answers, starts, code.rising, code.outcome, code.group)
-        for rows in np.split(code.order, np.flatnonzero(np.diff(states[steps][code.order])) + 1):
-            if tree := _split_state(search, code, rows):
-                trees[int(states[steps[rows[0]]])] = tree
-    return Splits.of(trees, int(states.max(initial=-1)) + 1)
+        answers = list_answers(*self._histories, chosen)
+        return answers._replace(starts=answers.starts.take(np.cumsum(chosen, dtype=np.int32)[steps] - 1, axis=0))
+
+    @cached_property
+    def _all_answers(self) -> Answers:
+        return list_answers(*self._histories, np.ones(len(self._histories.states), np.uint8))
 
 
-def _batches(states: NDArray[np.int32], outcomes: NDArray[np.integer]) -> Iterator[NDArray[np.int64]]:
-    """Yield the steps to learn from, some whole states at a time. States with one outcome need no search."""
+def _batches(
+    states: NDArray[np.int32], given: NDArray[np.integer], outcomes: NDArray[np.integer]
+) -> Iterator[list[NDArray[np.int64]]]:
+    """Yield the sorted steps of some states at a time. A state whose outcomes the given values settle is left out."""
     steps = np.flatnonzero((states >= 0) & (outcomes >= 0))
-    steps = steps[np.argsort(states[steps], kind="stable")]
-    starts = np.flatnonzero(np.diff(states[steps], prepend=-1))
+    if not len(steps):
+        return
+    steps = steps[np.lexsort([_narrow(key[steps]) for key in (outcomes, given, states)])]
+    states, given, outcomes = states[steps], given[steps], outcomes[steps]
+    starts = np.flatnonzero(np.append(True, states[1:] != states[:-1]))
     ends = np.append(starts[1:], len(steps))
-    varied = np.minimum.reduceat(outcomes[steps], starts) < np.maximum.reduceat(outcomes[steps], starts)
-    wanted = varied & (ends - starts >= MIN_STEPS)
+    changes = (states[1:] == states[:-1]) & (given[1:] == given[:-1]) & (outcomes[1:] != outcomes[:-1])
+    wanted = np.logical_or.reduceat(np.append(False, changes), starts) & (ends - starts >= MIN_STEPS)
     batch: list[NDArray[np.int64]] = []
     size = 0
     for start, end in zip(starts[wanted].tolist(), ends[wanted].tolist(), strict=True):
         own = steps[start:end]
         if len(own) > MAX_STEPS:
-            own = np.random.default_rng(0).choice(own, MAX_STEPS, replace=False)
-        if size + len(own) > MAX_STEPS:
-            yield np.sort(np.concatenate(batch))
+            own = own[np.sort(np.random.default_rng(0).choice(len(own), MAX_STEPS, replace=False))]
+        if size + len(own) > BATCH:
+            yield batch
             batch, size = [], 0
         batch.append(own)
         size += len(own)
     if batch:
-        yield np.sort(np.concatenate(batch))
+        yield batch
+
+
+def _narrow(codes: NDArray[np.integer]) -> NDArray[np.integer]:
+    """Return codes in 16 bits if they fit, as NumPy sorts those in linear time."""
+    return codes.astype(np.uint16) if codes.min() >= 0 and codes.max() < 2**16 else codes
 
 
 class _Grown(NamedTuple):
@@ -101,7 +146,7 @@ class _Grown(NamedTuple):
 
 
 def _split_state(search: Search, code: Code, rows: NDArray[np.int64]) -> Branch | None:
-    grown = _grow(search, code, rows, depth=0, may_gamble=True)
+    grown = _grow(search, rows, search.score(rows), depth=0, may_gamble=True, losses=0)
     if isinstance(grown.tree, Leaf):
         return None
     parts = _merge(code, [own for _, own in grown.leaves], PART_COST)
@@ -111,12 +156,14 @@ def _split_state(search: Search, code: Code, rows: NDArray[np.int64]) -> Branch 
     return tree if isinstance(tree, Branch) else None
 
 
-def _grow(search: Search, code: Code, rows: NDArray[np.int64], depth: int, may_gamble: bool) -> _Grown:
-    """Return the best tree found for some rows. A leaf may have outcomes of its own, or just those of its state."""
+def _grow(search: Search, rows: NDArray[np.int64], score: float, depth: int, may_gamble: bool, losses: int) -> _Grown:
+    """Return the best tree found for some rows, which have `score` as a leaf.
+
+    `losses` counts the questions just above that did worse than a leaf, when judged by the leaves that they make.
+    """
     leaf = Leaf(0, len(rows))
-    own, usual = code.likelihoods(rows)
-    unsplit = _Grown(leaf, max(own, usual), [(leaf, rows)])
-    if len(rows) < MIN_STEPS or depth == MAX_DEPTH or code.outcome[rows[0]] == code.outcome[rows[-1]]:
+    unsplit = _Grown(leaf, score, [(leaf, rows)])
+    if len(rows) < MIN_STEPS or depth == MAX_DEPTH or losses > MAX_LOSSES or score > -CAUTION:
         return unsplit
     best, nearest = search.best(rows)
     pays = best is not None and best.gain > best.cost
@@ -124,9 +171,11 @@ def _grow(search: Search, code: Code, rows: NDArray[np.int64], depth: int, may_g
     chosen = best if pays else nearest if may_gamble and len(rows) >= MIN_GAMBLE else None
     if chosen is None:
         return unsplit
-    answers = search.ask(rows, chosen.question)
-    yes, no = (_grow(search, code, side, depth + 1, pays) for side in (rows[answers], rows[~answers]))
-    caution = max(CAUTION * math.log(min(answers.sum(), (~answers).sum())), FIRST_SPLIT_COST if depth == 0 else 0)
+    sides = search.divide(rows, chosen.question)
+    scores = [search.score(side) for side in sides]
+    losses = 0 if sum(scores) - chosen.cost > score else losses + 1
+    yes, no = (_grow(search, side, own, depth + 1, pays, losses) for side, own in zip(sides, scores, strict=True))
+    caution = max(CAUTION * math.log(min(map(len, sides))), FIRST_SPLIT_COST if depth == 0 else 0)
     score = yes.score + no.score - chosen.cost - caution
     if score <= unsplit.score:
         return unsplit
