@@ -6,7 +6,7 @@ import cython
 import numpy as np
 from cython.cimports.forehint.predict._contexts import Context, Successor
 from cython.cimports.forehint.predict._counting import Counting
-from cython.cimports.forehint.predict._learner import Query
+from cython.cimports.forehint.predict._ranker import Query
 from cython.cimports.forehint.predict._roster import NEVER_SHARED
 from cython.cimports.forehint.predict._sessions import FOLD, MAX_ORDER, Step
 

@@ -1,6 +1,7 @@
 cimport cython
 from forehint.predict._contexts cimport Contexts
-from forehint.predict._learner cimport Learner, Query
+from forehint.predict._learner cimport Learner
+from forehint.predict._ranker cimport Query
 from forehint.predict._sessions cimport Step
 
 @cython.final

@@ -9,7 +9,8 @@ must also serve when only earlier times are known.
 import cython
 import numpy as np
 from cython.cimports.forehint.predict._contexts import LEVELS, Context, Contexts, Successor
-from cython.cimports.forehint.predict._learner import Learner, Query
+from cython.cimports.forehint.predict._learner import Learner
+from cython.cimports.forehint.predict._ranker import Query
 from cython.cimports.forehint.predict._sessions import FOLD, PAUSE, Step
 from cython.cimports.forehint.predict._situations import KINDS, WIDEST
 from cython.cimports.libc.math import floor, ilogb, isnan

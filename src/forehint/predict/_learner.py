@@ -4,95 +4,33 @@
 
 from collections.abc import Iterable, Mapping
 from threading import RLock
-from typing import Any
 
 import cython
-import numpy as np
-from cython.cimports.forehint.predict._learner import Query
+from cython.cimports.forehint.predict._arguments import facts_of, how_many, label_set, probability, query_of, text
 from cython.cimports.forehint.predict._outlook import Outlook
-from cython.cimports.forehint.predict._roster import EVERYBODY, Habit, Roster, describe, digest
-from cython.cimports.forehint.predict._sessions import (
-    BLANK,
-    FOLD,
-    IMAGINED,
-    MAX_DETAILS,
-    RECENT,
-    OpenSessions,
-    Session,
-    Step,
-)
-from cython.cimports.libc.limits import INT_MAX
-from cython.cimports.libc.math import NAN, fabs
+from cython.cimports.forehint.predict._ranker import Query, Ranker
+from cython.cimports.forehint.predict._roster import Habit, describe, digest
+from cython.cimports.forehint.predict._sessions import BLANK, IMAGINED, MAX_DETAILS, RECENT, OpenSessions, Session, Step
+from cython.cimports.libc.math import NAN
 from cython.cimports.libc.string import memset
 
-from forehint.core.errors import InputError
 from forehint.core.guess import Guess
-from forehint.core.labels import MAX_LABEL_LENGTH
-from forehint.predict import tables
 
 DETAIL_LIMIT = MAX_DETAILS
-LONGEST_LABEL = cython.declare(cython.Py_ssize_t, MAX_LABEL_LENGTH)
-OWN_WORTH = cython.declare(cython.double, 4.0)  # outside the candidates, one own use counts as this many other users
-FEW_LABELS = cython.declare(cython.int, 64)  # looked at to fill up a short answer
-SMALL_K = cython.declare(cython.int, 16)  # up to here, repeated selection beats a sort
-new_tuple = cython.declare(object, tuple.__new__)  # makes a Guess without the named tuple's Python-level __new__
 
 
-@cython.cfunc
-def text(value: object, role: str) -> str:
-    """Return a label as a plain string, or refuse it."""
-    if not isinstance(value, str):
-        raise InputError(f"The {role} must be a string, not {type(value).__name__}.")
-    label: str = value if type(value) is str else str.__str__(value)
-    if len(label) > LONGEST_LABEL:
-        raise InputError(f"The {role} has {len(label):,} characters; the limit is {MAX_LABEL_LENGTH:,}.")
-    return label
-
-
-@cython.cfunc
-def label_set(labels: object, role: str) -> set:
-    if isinstance(labels, str) or not isinstance(labels, Iterable):
-        raise InputError(f"{role} must be a list of actions, not {type(labels).__name__}.")
-    return set(labels)
-
-
-@cython.cfunc
-@cython.exceptval(-1)
-def how_many(k: object) -> cython.int:
-    if not isinstance(k, (int, np.integer)) or k < 0:
-        raise InputError(f"The number of answers must be a whole number from 0 up, not {k!r}.")
-    return min(k, INT_MAX)
-
-
-@cython.cfunc
-@cython.exceptval(-1)
-def probability(value: object) -> cython.double:
-    if not (isinstance(value, (float, int, np.floating)) and 0 <= value <= 1):
-        raise InputError(f"min_confidence must be a probability from 0 to 1, not {value!r}.")
-    return float(value)
-
-
-class Learner:
-    """Turns labels into codes and hashes, keeps the sessions, and ranks what the model gathers."""
+class Learner(Ranker):
+    """Turns labels into codes, keeps the sessions, and stays under the cap on memory."""
 
     def __init__(self, min_users: int, memory_mb: float) -> None:
-        self._roster, self._sessions, self._outlook = Roster(min_users), OpenSessions(), Outlook()
-        self._detail_slots = dict[str, int]()
-        self._detail_users = dict[str, int]()  # the hash of the only user who has given a detail, else 0
+        Ranker.__init__(self, min_users)
+        self._sessions, self._outlook = OpenSessions(), Outlook()
+        self._details = dict[str, tuple[int, int]]()  # each one's slot, and the hash of its only user or else 0
         self._lock = RLock()
         self._generation = 0  # rises whenever users or labels are renumbered
         self.max_bytes = int(min(memory_mb * 1e6, 2.0**62))
-        self.widens = True  # whether a short answer is filled up with other actions of the user
-        self.pools_users = False  # and with those that everybody may see
-        self.found = 0
-        self.rest = 1.0
-        self.candidates, self.chances, self.marks = np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.uint8)
 
     # What a model supplies.
-
-    def gather(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
-        """Put at least the `wanted` likeliest actions in `candidates` and `chances`, and what is left in `rest`."""
-        raise NotImplementedError
 
     def absorb(self, query: cython.pointer[Query], step: cython.pointer[Step], learn: cython.bint) -> cython.int:
         """Take in an event, before its session moves past it."""
@@ -101,10 +39,6 @@ class Learner:
     def evidence(self, query: cython.pointer[Query], action: cython.int) -> list:
         """Return (weight, situation, steps back, times, out of, own) for what supports an action."""
         raise NotImplementedError
-
-    def chance_of_other(self, query: cython.pointer[Query], step: cython.pointer[Step]) -> cython.double:
-        """Return the chance of an action that `gather` left out: an even share with the others and a new one."""
-        return self.rest / (len(self._roster.names) - self.found + 1)
 
     def imagine(self, slot: cython.int) -> cython.int:
         """Copy a session to the slot `IMAGINED`."""
@@ -121,133 +55,40 @@ class Learner:
 
     # The steps of a call.
 
-    def locate(self, state: object, user: object, session: object, time: object) -> Query:
-        """Check a call's keywords, and find its user and session."""
-        query = Query(EVERYBODY, BLANK, 0, 0, 0, NAN)
+    def locate(self, query: Query, user: object) -> Query:
+        """Return a query with the code of its user and the slot of its session."""
         if user is not None:
-            name: str = text(user, "user")
-            query.user, query.user_key = self._roster.user_codes.get(name, -1), digest(name)
-        query.session_key = query.user_key * FOLD + (0 if session is None else digest(text(session, "session")))
+            query.user = self._roster.user_codes.get(text(user, "user"), -1)
         query.slot = self._sessions.find(query.session_key, query.user_key)
-        if state is not None:
-            query.state = digest(text(state, "state"))
-        if time is not None:
-            try:
-                query.time = time
-            except (TypeError, OverflowError):
-                raise InputError(f"The time must be seconds since 1970, not {time!r}.") from None
-            if fabs(query.time) > 1e15:
-                raise InputError(f"The time must be seconds since 1970, not {time!r}.")
         return query
 
-    def rank(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
-        """Gather the candidates, with further known actions if there are fewer than `wanted`."""
-        if self.candidates.shape[0] <= len(self._roster.names):
-            room = 2 * len(self._roster.names) + 16
-            self.candidates, self.chances = np.zeros(room, np.int32), np.zeros(room)
-            self.marks = np.zeros(room, np.uint8)
-        self.found, self.rest = 0, 1.0
-        self.gather(query, wanted)
-        if self.found < wanted:
-            self.widen(query, wanted, None)
-        return 0
+    def read(self, query: cython.pointer[Query], action: str, outside: cython.bint) -> Step:
+        """Return the step of an action that is taken at a query, as yet without details."""
+        step = cython.declare(Step)
+        step.state, step.time, step.outside, step.n_details = query.state, query.time, outside, len(self._details)
+        step.action = -1 if outside else self._roster.codes.get(action, -1)
+        step.label = describe(action) if step.action < 0 else self._roster.labels[step.action]
+        memset(step.details, 0, cython.sizeof(step.details))
+        return step
 
-    def widen(self, query: cython.pointer[Query], wanted: cython.int, among: list | None) -> cython.int:
-        """Add other actions that the user may see: those `among` some, or else enough to have `wanted`.
-
-        They share up to half of `rest` by popularity, and each stays below every candidate.
-        """
-        roster: Roster = self._roster
-        if not self.widens or self.rest <= 0 or self.found == len(roster.names):
-            return 0
-        first: cython.int = self.found
-        ceiling: cython.double = 1
-        i: cython.int
-        for i in range(first):
-            self.marks[self.candidates[i]] = True
-            ceiling = min(ceiling, self.chances[i])
-        if among is not None:
-            for i in range(len(among)):
-                self.add_known(query, among[i])
-        else:
-            most: cython.int = max(wanted, FEW_LABELS)
-            habit: cython.int = roster.users[query.user].newest if query.user >= 0 else -1
-            while habit >= 0 and self.found - first < most:
-                self.add_known(query, roster.habits[habit].action)
-                habit = roster.habits[habit].older
-            for i in range(min(len(roster.shared), most) if self.pools_users else 0):
-                self.add_known(query, roster.shared[i])
-        events: cython.double = roster.users[query.user].events if query.user >= 0 else 0
-        unit: cython.double = self.rest / 2 / max(OWN_WORTH * events + roster.n_habits * self.pools_users, 1)
-        for i in range(self.found):
-            self.marks[self.candidates[i]] = False
-            if i >= first:
-                self.chances[i] *= unit * ceiling / (unit * self.chances[i] + ceiling)
-                self.rest -= self.chances[i]
-        return 0
-
-    def add_known(self, query: cython.pointer[Query], action: cython.int) -> cython.int:
-        """Add an action with its popularity, if it is no candidate yet and the user may see it."""
-        if not self.marks[action]:
-            roster: Roster = self._roster
-            habit: cython.int = roster.find(query.user, action)
-            weight: cython.double = OWN_WORTH * roster.habits[habit].count if habit >= 0 else 0
-            weight += roster.labels[action].holders if self.pools_users and roster.labels[action].shared else 0
-            self.candidates[self.found], self.chances[self.found], self.marks[action] = action, weight, weight > 0
-            self.found += weight > 0
-        return 0
-
-    def narrow(
-        self, query: cython.pointer[Query], k: cython.int, allowed: set | None, exclude: set, prefix: str
+    def note_details(
+        self, query: cython.pointer[Query], step: cython.pointer[Step], facts: list, learn: cython.bint
     ) -> cython.int:
-        """Rank under filters. `allowed` and `prefix` say what can happen, so chances are made conditional on them."""
-        codes: dict = self._roster.codes
-        conditional: cython.bint = allowed is not None or bool(prefix)
-        self.rank(
-            query, 0 if conditional and self.widens else INT_MAX if conditional else min(k, 1 << 30) + len(exclude)
-        )
-        unseen: cython.double = self.rest / 2
-        if allowed is not None:
-            self.widen(query, 0, sorted([codes[name] for name in allowed if name in codes]))
-        elif prefix:
-            self.widen(query, 0, [codes[name] for name in self._roster.names if name.startswith(prefix)])
-        kept: cython.int = 0
-        matches: cython.int = 0
-        total: cython.double = 0
-        for i in range(self.found):
-            label: str = self._roster.names[self.candidates[i]]
-            if (allowed is None or label in allowed) and label.startswith(prefix):
-                matches += 1
-                total += self.chances[i]
-                if label not in exclude:
-                    self.candidates[kept], self.chances[kept] = self.candidates[i], self.chances[i]
-                    kept += 1
-        if conditional:
-            # An action never seen stays possible, about as far as the known ones were.
-            others: cython.int = matches + 1 if allowed is None else max(len(allowed) - matches, 0)
-            total += unseen * min(others / (len(codes) + 1.0), 1)
-            for i in range(kept):
-                self.chances[i] = self.chances[i] / total if total > 0 else 0
-        self.found = kept
+        """Put (name, value) pairs into a step."""
+        for name, value in facts:
+            slot = self._detail_slot(name, learn, query.user_key)
+            if slot >= 0:
+                step.details[slot] = digest(value)
+        step.n_details = len(self._details)
         return 0
 
-    def best(self, k: cython.int, least: cython.double) -> list:
-        """Return the k likeliest candidates with a chance of at least `least`. Of equals, the earlier wins."""
-        guesses: list = []
-        k = min(k, self.found)
-        order = np.argsort(-tables.array(self.chances)[: self.found], kind="stable").tolist() if k > SMALL_K else None
-        for place in range(k):
-            top: cython.int = 0 if order is None else order[place]
-            if order is None:
-                highest: cython.double = -1
-                for i in range(self.found):
-                    if self.chances[i] > highest:
-                        top, highest = i, self.chances[i]
-            if self.chances[top] < least:
-                break
-            guesses.append(new_tuple(Guess, (self._roster.names[self.candidates[top]], self.chances[top])))
-            self.chances[top] = -1
-        return guesses
+    def enrol(self, query: cython.pointer[Query], step: cython.pointer[Step], user: object, action: str) -> cython.int:
+        """Give codes to the user and the action of a step that is about to be learned."""
+        if query.user < 0:
+            query.user = self._roster.add_user(text(user, "user"))
+        if step.action < 0 and not step.outside:
+            step.action = self._roster.add_label(action)
+        return 0
 
     def last_habit(self, query: cython.pointer[Query]) -> cython.pointer[Habit]:
         """Return the habit of the session's last action, or NULL."""
@@ -255,7 +96,7 @@ class Learner:
         return cython.address(self._roster.habits[at]) if at >= 0 else cython.NULL
 
     def take(self, query: cython.pointer[Query], step: cython.pointer[Step], learn: cython.bint) -> cython.int:
-        """Learn an event if asked, and move its session on. To be learned, its user and action need codes."""
+        """Learn an event if asked, and move its session on. Learning needs `enrol` first."""
         if query.slot == BLANK:
             query.slot = self._sessions.open(query.session_key, query.user_key)
         session: cython.pointer[Session] = cython.address(self._sessions.slots[query.slot])
@@ -313,7 +154,7 @@ class Learner:
         possible = None if allowed is None else label_set(allowed, "allowed")
         hidden = None if exclude is None else label_set(exclude, "exclude")
         with self._lock:
-            query = cython.declare(Query, self.locate(state, user, session, time))
+            query = cython.declare(Query, self.locate(query_of(state, user, session, time), user))
             if possible is None and not hidden and not typed:
                 self.rank(cython.address(query), wanted)
             else:
@@ -338,39 +179,29 @@ class Learner:
         With `learn=False` the session moves on and nothing is learned. An `outside` event, such as a phone call,
         becomes part of the history and is never suggested.
         """
-        step = cython.declare(Step)
         name = text(action, "action")
-        facts = None if details is None else self._checked(details)
+        facts = None if details is None else facts_of(details)
         with self._lock:
-            query = cython.declare(Query, self.locate(state, user, session, time))
-            step.state, step.time, step.outside = query.state, query.time, outside
-            if learn and query.user < 0:
-                query.user = self._roster.add_user(text(user, "user"))
-            step.action = -1 if outside else self._roster.codes.get(name, -1)
-            if step.action < 0 and learn and not outside:
-                step.action = self._roster.add_label(name)
-            step.label = describe(name) if step.action < 0 else self._roster.labels[step.action]
-            memset(step.details, 0, cython.sizeof(step.details))
+            query = cython.declare(Query, self.locate(query_of(state, user, session, time), user))
+            step = cython.declare(Step, self.read(cython.address(query), name, outside))
             if facts:
-                for key, value in facts:
-                    slot = self._detail_slot(key, learn, query.user_key)
-                    if slot >= 0:
-                        step.details[slot] = digest(value)
-            step.n_details = len(self._detail_slots)
+                self.note_details(cython.address(query), cython.address(step), facts, learn)
+            if learn:
+                self.enrol(cython.address(query), cython.address(step), user, name)
             self.take(cython.address(query), cython.address(step), learn)
 
     @cython.annotation_typing(False)
     def end(self, *, user: str | None = None, session: str | None = None, learn: bool = True) -> None:
         """Close a session, and learn that it ended there."""
         with self._lock:
-            query = cython.declare(Query, self.locate(None, user, session, None))
+            query = cython.declare(Query, self.locate(query_of(None, user, session, None), user))
             self.finish(cython.address(query), learn)
 
     @cython.annotation_typing(False)
     def end_probability(self, *, user: str | None = None, session: str | None = None) -> float:
         """Return the chance that the session ends here. It is 0 for one that has not begun."""
         with self._lock:
-            query = cython.declare(Query, self.locate(None, user, session, None))
+            query = cython.declare(Query, self.locate(query_of(None, user, session, None), user))
             if query.slot == BLANK:
                 return 0.0
             habit = self.last_habit(cython.address(query))
@@ -395,7 +226,7 @@ class Learner:
         step = cython.declare(Step)
         path, chance = [], 1.0
         with self._lock:
-            query = cython.declare(Query, self.locate(state, user, session, time))
+            query = cython.declare(Query, self.locate(query_of(state, user, session, time), user))
             self.imagine(query.slot)
             query.slot = IMAGINED
             ahead = cython.address(self._sessions.slots[IMAGINED])
@@ -407,9 +238,8 @@ class Learner:
                     break
                 chance *= top[0].probability
                 path.append(Guess(top[0].label, chance))
-                step.action = self._roster.codes[top[0].label]
-                step.label = self._roster.labels[step.action]
-                step.state, step.time, step.outside, step.n_details = query.state, NAN, False, 0
+                step = self.read(cython.address(query), top[0].label, False)
+                step.time, step.n_details = NAN, 0
                 self.take(cython.address(query), cython.address(step), False)
                 ending = self._outlook.chance_of_end(ahead, self.last_habit(cython.address(query)))
                 if ending > 0.5:
@@ -421,25 +251,23 @@ class Learner:
 
     # For the Python side of the class.
 
-    def _checked(self, details: Any) -> list:
-        if not isinstance(details, (dict, Mapping)):
-            raise InputError(f"The details must be a dict, not {type(details).__name__}.")
-        return [(text(k, "name of a detail"), text(str(v), "detail")) for k, v in details.items() if v is not None]
-
-    def _detail_slot(self, name: str, learn: bool, user_key: int = 0) -> int:
+    def _detail_slot(self, name: str, learn: cython.bint, user_key: cython.ulonglong) -> cython.int:
         """Return the place of a detail, or -1. The first `MAX_DETAILS` names that are learned get one."""
-        if learn and name not in self._detail_slots and len(self._detail_slots) < MAX_DETAILS:
-            self._detail_slots[name], self._detail_users[name] = len(self._detail_slots), user_key
-        elif learn and self._detail_users.get(name, 0) not in (0, user_key):
-            self._detail_users[name] = 0
-        return self._detail_slots.get(name, -1)
+        if name not in self._details:
+            if not learn or len(self._details) == MAX_DETAILS:
+                return -1
+            self._details[name] = len(self._details), user_key
+        slot, only_user = self._details[name]
+        if learn and only_user and only_user != user_key:
+            self._details[name] = slot, 0
+        return slot
 
     def _forget(self, user_key: int) -> None:
         """Drop what the model holds of a user by their hash."""
 
     def _support(self, action: object, state: object, user: object, session: object) -> tuple:
         """Return the evidence for an action that the user may see, and the session's last actions."""
-        query: Query = self.locate(state, user, session, None)
+        query: Query = self.locate(query_of(state, user, session, None), user)
         code: cython.int = self._roster.codes.get(text(action, "action"), -1)
         if not self._roster.may_see(query.user, code):
             return [], []

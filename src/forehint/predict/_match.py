@@ -10,7 +10,8 @@ import cython
 import numpy as np
 from cython.cimports.forehint.predict._automaton import ROOT, Automaton, Edge, Node, Symbol
 from cython.cimports.forehint.predict._history import Detour, History
-from cython.cimports.forehint.predict._learner import Learner, Query
+from cython.cimports.forehint.predict._learner import Learner
+from cython.cimports.forehint.predict._ranker import Query
 from cython.cimports.forehint.predict._roster import NEVER_SHARED
 from cython.cimports.forehint.predict._sessions import FOLD, IMAGINED, Session, Step
 from cython.cimports.forehint.predict._window import Window

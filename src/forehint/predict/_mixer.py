@@ -12,12 +12,13 @@ gate of its own in each context.
 
 import cython
 import numpy as np
+from cython.cimports.forehint.predict._arguments import query_of
 from cython.cimports.forehint.predict._clock import Clock
 from cython.cimports.forehint.predict._contexts import LEVELS, Context, Successor, Tally
 from cython.cimports.forehint.predict._counting import Counting
-from cython.cimports.forehint.predict._learner import Query
 from cython.cimports.forehint.predict._mixer import MOST, NONE, STEPS, TRAIT_BATCH, TRAITS, Gate
 from cython.cimports.forehint.predict._people import OPEN, joined, person_of
+from cython.cimports.forehint.predict._ranker import Query
 from cython.cimports.forehint.predict._roster import EVERYBODY, Label, Roster
 from cython.cimports.forehint.predict._sessions import TOPICS, Session, Step
 from cython.cimports.forehint.predict._situations import KINDS, STATE_AND_LAST, WIDEST, Situation, Situations
@@ -129,7 +130,7 @@ class Mixer(Counting):
         self.mixed_at = -1
         session: cython.pointer[Session] = cython.address(self._sessions.slots[query.slot])
         experience: cython.longlong = self._roster.users[query.user].events if query.user > EVERYBODY else 0
-        self.situations.describe(query, session, len(self._detail_slots), experience)
+        self.situations.describe(query, session, len(self._details), experience)
         self.add_contexts(session)
         self.add_traits(query, session, experience)
 
@@ -368,12 +369,12 @@ class Mixer(Counting):
                     weight = (
                         gate.weight[0] * successor.count / (context.total + 0.5) + gate.weight[1] * successor.lately
                     )
-                    words = phrase(situation.kind, list(self._detail_slots))
+                    words = phrase(situation.kind, list(self._details))
                     found.append((weight, words, situation.steps, successor.count, context.total, own))
         return found
 
     def _is_familiar(self, state: object, user: object, session: object) -> bool:
-        query: Query = self.locate(state, user, session, None)
+        query: Query = self.locate(query_of(state, user, session, None), user)
         self.mix(cython.address(query))
         for s in range(self.situations.size):
             situation: cython.pointer[Situation] = self.situations.found + s

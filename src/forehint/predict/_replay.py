@@ -6,7 +6,8 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.forehint.predict._learner import Learner, Query
+from cython.cimports.forehint.predict._learner import Learner
+from cython.cimports.forehint.predict._ranker import Query
 from cython.cimports.forehint.predict._roster import EVERYBODY, Label, describe, digest
 from cython.cimports.forehint.predict._sessions import FOLD, MAX_DETAILS, Step
 from cython.cimports.libc.math import NAN
@@ -65,16 +66,13 @@ class Feed:
     user_codes: cython.int[::1]
     generation: cython.longlong
     salt: cython.ulonglong
-    ranks: cython.int[::1]
-    confidences: cython.float[::1]
-    chances: cython.float[::1]
 
     def __init__(self, model: Learner, log: Any, closes: np.ndarray, outside: set, learn: bool) -> None:
         """`closes` marks the events that end a session. Without `learn`, the model's own sessions stay as they are."""
         self.model, self.learn, self.times, self.closes = model, learn, log.time, closes.view(np.uint8)
         self.actions, self.states = Coded(log.actions), Coded(log.state)
         self.users, self.sessions = Coded(log.user), Coded(log.session)
-        slots = {name: slot for name in log.details if (slot := model._detail_slot(name, learn)) >= 0}
+        slots = {name: slot for name in log.details if (slot := model._detail_slot(name, learn, 0)) >= 0}
         self.details = [Coded(log.details[name]) for name in slots]
         self.detail_slots = np.array(list(slots.values()), np.int32)
         self.outside = np.array([label in outside for label in log.actions.labels], np.uint8)
@@ -105,38 +103,17 @@ class Feed:
         step.action = self.action_codes[action]
         label: Label = model._roster.labels[step.action] if step.action >= 0 else describe(self.actions.labels[action])
         step.label, step.time = label, NAN if self.times is None else self.times[event]
-        step.n_details = len(model._detail_slots)
+        step.n_details = len(model._details)
         for i in range(len(self.details)):
             detail: Coded = self.details[i]
             step.details[min(self.detail_slots[i], MAX_DETAILS - 1)] = detail.keys[detail.code(event) + 1]
         return 0
 
-    @cython.cfunc
-    def score(
-        self, query: cython.pointer[Query], step: cython.pointer[Step], k: cython.int, event: cython.Py_ssize_t
-    ) -> cython.int:
-        """Note the real action's place among k guesses (or -1) and its chance, and the chance of the top guess."""
-        model: Learner = self.model
-        candidates, chances = cython.address(model.candidates[0]), cython.address(model.chances[0])
-        actual: cython.int = -1
-        i: cython.int
-        for i in range(model.found):
-            actual += i + 1 if candidates[i] == step.action else 0
-        chance: cython.double = chances[actual] if actual >= 0 else model.chance_of_other(query, step)
-        top: cython.double = 0
-        place: cython.int = 0
-        for i in range(model.found):
-            top = max(top, chances[i])
-            place += chances[i] > chance
-        for i in range(actual):
-            place += chances[i] == chance
-        self.ranks[event] = place if actual >= 0 and place < k else -1
-        self.confidences[event], self.chances[event] = top, chance
-        return 0
-
     def run(self, events: cython.const[cython.longlong][::1], k: cython.int, replay: Any) -> None:
         """Feed some events. With k > 0, score each first, into the arrays of `replay`."""
-        self.ranks, self.confidences, self.chances = replay
+        ranks: cython.int[::1] = replay.rank
+        confidences: cython.float[::1] = replay.confidence
+        chances: cython.float[::1] = replay.probability
         model: Learner = self.model
         query = cython.declare(Query)
         step = cython.declare(Step)
@@ -145,12 +122,12 @@ class Feed:
             event: cython.Py_ssize_t = events[n]
             self.read(event, cython.address(query), cython.address(step))
             if k > 0:
-                model.rank(cython.address(query), k)
-                self.score(cython.address(query), cython.address(step), k, event)
-            if self.learn and query.user < 0:
-                query.user = model._roster.add_user(self.users.labels[self.users.code(event)])
-            if self.learn and step.action < 0 and not step.outside:
-                step.action = model._roster.add_label(self.actions.labels[self.actions.code(event)])
+                verdict = model.judge(cython.address(query), cython.address(step), k)
+                ranks[event], confidences[event], chances[event] = verdict.place, verdict.confidence, verdict.chance
+            if self.learn and (query.user < 0 or step.action < 0):
+                user = self.users.labels[self.users.code(event)] if query.user < 0 else None
+                action = self.actions.labels[self.actions.code(event)]
+                model.enrol(cython.address(query), cython.address(step), user, action)
             model.take(cython.address(query), cython.address(step), self.learn)
             if self.closes[event]:
                 if self.generation != model._generation:

@@ -1,6 +1,6 @@
 cimport cython
 from forehint.predict._contexts cimport Context, Contexts
-from forehint.predict._learner cimport Query
+from forehint.predict._ranker cimport Query
 from forehint.predict._sessions cimport MAX_DETAILS, Session
 
 cdef enum:

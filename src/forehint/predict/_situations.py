@@ -9,7 +9,7 @@ only once the wider one has been seen, which halves the memory and costs no accu
 import cython
 import numpy as np
 from cython.cimports.forehint.predict._contexts import Context, Contexts
-from cython.cimports.forehint.predict._learner import Query
+from cython.cimports.forehint.predict._ranker import Query
 from cython.cimports.forehint.predict._roster import EVERYBODY
 from cython.cimports.forehint.predict._sessions import FOLD, MAX_DETAILS, MAX_ORDER, RECENT, Session, octave
 from cython.cimports.forehint.predict._situations import (

@@ -120,11 +120,10 @@ class NextActionModel(Learner, Model):
             self._close_all(slots[self._sessions.rows()["user_key"][slots] == key])
             self._outlook.forget(key)
             self._forget(key)
-            details = [
-                (f"\0{slot}", 0) if self._detail_users[name] == key else (name, self._detail_users[name])
-                for name, slot in self._detail_slots.items()
-            ]
-            self._set_details(details)
+            self._set_details(
+                (f"\0{slot}", 0) if only_user == key else (name, only_user)
+                for name, (slot, only_user) in self._details.items()
+            )
             if user in self._roster.user_codes:
                 self._keep(self._roster.habit_rows()["user"] != self._roster.user_codes[user])
 
@@ -132,7 +131,7 @@ class NextActionModel(Learner, Model):
     def details(self) -> list[str]:
         """The names of the details that the model uses."""
         with self._lock:
-            return list(self._detail_slots)
+            return list(self._details)
 
     @property
     def memory_mb(self) -> float:
@@ -140,10 +139,9 @@ class NextActionModel(Learner, Model):
         with self._lock:
             return float(sum(self._footprints()[:3]) / 1e6)
 
-    def _set_details(self, details: list[Any]) -> None:
+    def _set_details(self, details: Iterable[Any]) -> None:
         """Take (name, hash of its only user) for each slot."""
-        self._detail_slots = {name: slot for slot, (name, _) in enumerate(details)}
-        self._detail_users = dict(details)
+        self._details = {name: (slot, only_user) for slot, (name, only_user) in enumerate(details)}
 
     def _keep(self, habits: NDArray[np.bool_]) -> None:
         user_map, label_map = self._roster.keep(habits)
@@ -176,7 +174,7 @@ class NextActionModel(Learner, Model):
                 "roster": self._roster.to_state(),
                 "sessions": self._sessions.to_state(),
                 "outlook": self._outlook.to_state(),
-                "details": [[name, self._detail_users[name]] for name in self._detail_slots],
+                "details": [[name, only_user] for name, (_, only_user) in self._details.items()],
                 "memory": self._memory(),
             }
 

@@ -177,9 +177,12 @@ class Journal(Reader):
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
 
     def _insert(self, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
-        """Add rows in one statement, which is atomic and runs without Python's lock."""
+        """Add rows in one statement, which runs without Python's lock.
+
+        With `OR FAIL`, SQLite does not copy each block that it changes so as to undo the statement alone.
+        """
         marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
-        self._db.execute(f"INSERT INTO {table} VALUES {marks}", list(chain.from_iterable(rows)))
+        self._db.execute(f"INSERT OR FAIL INTO {table} VALUES {marks}", list(chain.from_iterable(rows)))
 
     def append(
         self, batches: Sequence[list[Event]], on_commit: Callable[[], object] = lambda: None

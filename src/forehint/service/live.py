@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Final, Self
@@ -12,15 +11,11 @@ import numpy as np
 from forehint import predict
 from forehint.core.model import State
 from forehint.predict.base import NextActionModel
+from forehint.service._contest import GUESSES, SCORED, Contest
 from forehint.service.budget import Budget
 from forehint.service.events import Event
 from forehint.service.shapes import Accuracy
 
-SCORED: Final = 10_000
-"""Accuracy is that of the last so many scored events. Up to here every event is scored."""
-SAMPLED: Final = 17
-"""After that one in so many is, as scoring costs more than learning. A prime falls in step with few habits."""
-GUESSES: Final = 3
 NEARLY_FULL: Final = 0.9
 """No page of events takes the predictor from this share of its cap to the cap, where it drops things."""
 
@@ -30,10 +25,13 @@ class LiveModels:
 
     def __init__(self, models: dict[str, NextActionModel], plain_details: list[str]) -> None:
         self._models, self._plain_details = models, plain_details
-        self.predictor, *self._baselines = models.values()
-        self._events = self._scored = 0
+        self._contest = Contest(np.zeros((SCORED, len(models)), np.int8))
         self._has_filled = False
-        self._ranks = np.zeros((SCORED, len(models)), np.int8)
+
+    @property
+    def predictor(self) -> NextActionModel:
+        """The model that is served."""
+        return next(iter(self._models.values()))
 
     @classmethod
     def starting_from(cls, start: NextActionModel | None) -> Self:
@@ -53,7 +51,6 @@ class LiveModels:
             settings = {"memory_mb": budget.predictor_mb if model is self.predictor else budget.baseline_mb}
             if model.settings["memory_mb"] != settings["memory_mb"]:
                 self._models[name] = type(model).from_state(model.to_state() | {"settings": model.settings | settings})
-        self.predictor, *self._baselines = self._models.values()
         self.note_fullness()
 
     def note_fullness(self) -> None:
@@ -66,46 +63,24 @@ class LiveModels:
             return False
         return not self.predictor.is_familiar(state, user=user, session=session)
 
-    def learn(self, events: Iterable[Event]) -> None:
-        """Score and learn events."""
-        predictor, baselines = self.predictor, self._baselines
-        for event in events:
-            action, user, session = event.action, event.user, event.session
-            if action is not None:
-                if self._events < SCORED or self._events % SAMPLED == 0:
-                    self._score(event)
-                self._events += 1
-                details = event.details and {self._alias(name): value for name, value in event.details.items()}
-                predictor.observe(action, event.state, user=user, session=session, time=event.time, details=details)
-                for baseline in baselines:
-                    baseline.observe(action, user=user, session=session)
-            if event.end:
-                for model in self._models.values():
-                    model.end(user=user, session=session)
+    def learn(self, events: list[Event]) -> None:
+        """Score and learn events. No other thread may use the models meanwhile."""
+        self._contest.run(list(self._models.values()), events, self._alias)
 
     def _alias(self, detail: str) -> str:
         """A model keeps a detail's name that two users gave, even once both are erased, so it gets a hash."""
         return detail if detail in self._plain_details else _hashed(detail)
 
-    def _score(self, event: Event) -> None:
-        ranks = []
-        for model in self._models.values():
-            guesses = model.predict(event.state, user=event.user, session=event.session, k=GUESSES)
-            labels = [guess.label for guess in guesses]
-            ranks.append(labels.index(event.action) if event.action in labels else GUESSES)
-        self._ranks[self._scored % SCORED] = ranks
-        self._scored += 1
-
     @property
     def scored(self) -> int:
         """How many events `accuracy` rests on."""
-        return min(self._scored, SCORED)
+        return min(self._contest.scored, SCORED)
 
     def accuracy(self) -> list[Accuracy]:
         """Return how well each model foresaw the latest events, the served one first."""
         if not self.scored:
             return [Accuracy(name, None, None) for name in self._models]
-        top1, top3 = ((self._ranks[: self.scored] < k).mean(axis=0).tolist() for k in (1, GUESSES))
+        top1, top3 = ((self._contest.ranks[: self.scored] < k).mean(axis=0).tolist() for k in (1, GUESSES))
         return list(map(Accuracy, self._models, top1, top3))
 
     @property
@@ -123,10 +98,10 @@ class LiveModels:
         return {
             "models": [[name, type(model).__name__, model.to_state()] for name, model in self._models.items()],
             "plain_details": self._plain_details,
-            "events": self._events,
-            "scored": self._scored,
+            "events": self._contest.events,
+            "scored": self._contest.scored,
             "has_filled": self._has_filled,
-            "ranks": self._ranks.copy(),
+            "ranks": self._contest.ranks.copy(),
         }
 
     @classmethod
@@ -134,7 +109,7 @@ class LiveModels:
         """Go on from what `to_state` returned."""
         models = {name: getattr(predict, kind).from_state(saved) for name, kind, saved in state["models"]}
         live = cls(models, state["plain_details"])
-        live._events, live._scored, live._ranks = state["events"], state["scored"], state["ranks"]
+        live._contest = Contest(state["ranks"], state["events"], state["scored"])
         live._has_filled = state["has_filled"]
         return live
 

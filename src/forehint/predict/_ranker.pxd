@@ -1,0 +1,34 @@
+from forehint.predict._roster cimport Roster
+from forehint.predict._sessions cimport Step
+
+cdef struct Query:  # who is asking, and where
+    int user  # -1 for someone not yet learned from
+    int slot
+    unsigned long long user_key
+    unsigned long long session_key
+    unsigned long long state
+    double time
+
+cdef struct Verdict:  # how an event was foreseen
+    int place  # of the real action among the guesses, or -1
+    double confidence  # the chance of the top guess
+    double chance  # of the real action
+
+cdef class Ranker:
+    cdef readonly Roster _roster
+    cdef bint widens, pools_users
+    cdef int found
+    cdef int[::1] candidates
+    cdef double[::1] chances
+    cdef unsigned char[::1] marks
+    cdef double rest
+
+    cdef int gather(self, Query* query, int wanted) except *
+    cdef double chance_of_other(self, Query* query, Step* step) except *
+
+    cdef int rank(self, Query* query, int wanted) except -1
+    cdef int widen(self, Query* query, int wanted, list among) except -1
+    cdef int add_known(self, Query* query, int action) except -1
+    cdef int narrow(self, Query* query, int k, set allowed, set exclude, str prefix) except -1
+    cdef list best(self, int k, double least)
+    cdef Verdict judge(self, Query* query, Step* step, int k) except *

@@ -1,0 +1,165 @@
+# cython: infer_types=True, initializedcheck=False
+# mypy: disable-error-code="valid-type, has-type, attr-defined"
+"""Turns the candidates that a model gathers into an answer: fills it up, filters it and sorts it."""
+
+import cython
+import numpy as np
+from cython.cimports.forehint.predict._ranker import Query, Verdict
+from cython.cimports.forehint.predict._roster import Roster
+from cython.cimports.forehint.predict._sessions import Step
+from cython.cimports.libc.limits import INT_MAX
+
+from forehint.core.guess import Guess
+from forehint.predict import tables
+
+OWN_WORTH = cython.declare(cython.double, 4.0)  # outside the candidates, one own use counts as this many other users
+FEW_LABELS = cython.declare(cython.int, 64)  # looked at to fill up a short answer
+SMALL_K = cython.declare(cython.int, 16)  # up to here, repeated selection beats a sort
+new_tuple = cython.declare(object, tuple.__new__)  # makes a Guess without the named tuple's Python-level __new__
+
+
+class Ranker:
+    """The first `found` of `candidates` and `chances` are the answer so far, and `rest` is the chance of all else."""
+
+    def __init__(self, min_users: int) -> None:
+        self._roster = Roster(min_users)
+        self.widens = True  # whether a short answer is filled up with other actions of the user
+        self.pools_users = False  # and with those that everybody may see
+        self.found = 0
+        self.rest = 1.0
+        self.candidates, self.chances, self.marks = np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.uint8)
+
+    def gather(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
+        """Put at least the `wanted` likeliest actions in `candidates` and `chances`, and what is left in `rest`."""
+        raise NotImplementedError
+
+    def chance_of_other(self, query: cython.pointer[Query], step: cython.pointer[Step]) -> cython.double:
+        """Return the chance of an action that `gather` left out: an even share with the others and a new one."""
+        return self.rest / (len(self._roster.names) - self.found + 1)
+
+    def rank(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
+        """Gather the candidates, with further known actions if there are fewer than `wanted`."""
+        if self.candidates.shape[0] <= len(self._roster.names):
+            room = 2 * len(self._roster.names) + 16
+            self.candidates, self.chances = np.zeros(room, np.int32), np.zeros(room)
+            self.marks = np.zeros(room, np.uint8)
+        self.found, self.rest = 0, 1.0
+        self.gather(query, wanted)
+        if self.found < wanted:
+            self.widen(query, wanted, None)
+        return 0
+
+    def widen(self, query: cython.pointer[Query], wanted: cython.int, among: list | None) -> cython.int:
+        """Add other actions that the user may see: those `among` some, or else enough to have `wanted`.
+
+        They share up to half of `rest` by popularity, and each stays below every candidate.
+        """
+        roster: Roster = self._roster
+        if not self.widens or self.rest <= 0 or self.found == len(roster.names):
+            return 0
+        first: cython.int = self.found
+        ceiling: cython.double = 1
+        i: cython.int
+        for i in range(first):
+            self.marks[self.candidates[i]] = True
+            ceiling = min(ceiling, self.chances[i])
+        if among is not None:
+            for i in range(len(among)):
+                self.add_known(query, among[i])
+        else:
+            most: cython.int = max(wanted, FEW_LABELS)
+            habit: cython.int = roster.users[query.user].newest if query.user >= 0 else -1
+            while habit >= 0 and self.found - first < most:
+                self.add_known(query, roster.habits[habit].action)
+                habit = roster.habits[habit].older
+            for i in range(min(len(roster.shared), most) if self.pools_users else 0):
+                self.add_known(query, roster.shared[i])
+        events: cython.double = roster.users[query.user].events if query.user >= 0 else 0
+        unit: cython.double = self.rest / 2 / max(OWN_WORTH * events + roster.n_habits * self.pools_users, 1)
+        for i in range(self.found):
+            self.marks[self.candidates[i]] = False
+            if i >= first:
+                self.chances[i] *= unit * ceiling / (unit * self.chances[i] + ceiling)
+                self.rest -= self.chances[i]
+        return 0
+
+    def add_known(self, query: cython.pointer[Query], action: cython.int) -> cython.int:
+        """Add an action with its popularity, if it is no candidate yet and the user may see it."""
+        if not self.marks[action]:
+            roster: Roster = self._roster
+            habit: cython.int = roster.find(query.user, action)
+            weight: cython.double = OWN_WORTH * roster.habits[habit].count if habit >= 0 else 0
+            weight += roster.labels[action].holders if self.pools_users and roster.labels[action].shared else 0
+            self.candidates[self.found], self.chances[self.found], self.marks[action] = action, weight, weight > 0
+            self.found += weight > 0
+        return 0
+
+    def narrow(
+        self, query: cython.pointer[Query], k: cython.int, allowed: set | None, exclude: set, prefix: str
+    ) -> cython.int:
+        """Rank under filters. `allowed` and `prefix` say what can happen, so chances are made conditional on them."""
+        codes: dict = self._roster.codes
+        conditional: cython.bint = allowed is not None or bool(prefix)
+        self.rank(
+            query, 0 if conditional and self.widens else INT_MAX if conditional else min(k, 1 << 30) + len(exclude)
+        )
+        unseen: cython.double = self.rest / 2
+        if allowed is not None:
+            self.widen(query, 0, sorted([codes[name] for name in allowed if name in codes]))
+        elif prefix:
+            self.widen(query, 0, [codes[name] for name in self._roster.names if name.startswith(prefix)])
+        kept: cython.int = 0
+        matches: cython.int = 0
+        total: cython.double = 0
+        for i in range(self.found):
+            label: str = self._roster.names[self.candidates[i]]
+            if (allowed is None or label in allowed) and label.startswith(prefix):
+                matches += 1
+                total += self.chances[i]
+                if label not in exclude:
+                    self.candidates[kept], self.chances[kept] = self.candidates[i], self.chances[i]
+                    kept += 1
+        if conditional:
+            # An action never seen stays possible, about as far as the known ones were.
+            others: cython.int = matches + 1 if allowed is None else max(len(allowed) - matches, 0)
+            total += unseen * min(others / (len(codes) + 1.0), 1)
+            for i in range(kept):
+                self.chances[i] = self.chances[i] / total if total > 0 else 0
+        self.found = kept
+        return 0
+
+    def best(self, k: cython.int, least: cython.double) -> list:
+        """Return the k likeliest candidates with a chance of at least `least`. Of equals, the earlier wins."""
+        guesses: list = []
+        k = min(k, self.found)
+        order = np.argsort(-tables.array(self.chances)[: self.found], kind="stable").tolist() if k > SMALL_K else None
+        for place in range(k):
+            top: cython.int = 0 if order is None else order[place]
+            if order is None:
+                highest: cython.double = -1
+                for i in range(self.found):
+                    if self.chances[i] > highest:
+                        top, highest = i, self.chances[i]
+            if self.chances[top] < least:
+                break
+            guesses.append(new_tuple(Guess, (self._roster.names[self.candidates[top]], self.chances[top])))
+            self.chances[top] = -1
+        return guesses
+
+    def judge(self, query: cython.pointer[Query], step: cython.pointer[Step], k: cython.int) -> Verdict:
+        """Make k guesses, and compare them with the step that is really taken."""
+        self.rank(query, k)
+        candidates, chances = cython.address(self.candidates[0]), cython.address(self.chances[0])
+        actual: cython.int = -1
+        i: cython.int
+        for i in range(self.found):
+            actual += i + 1 if candidates[i] == step.action else 0
+        chance: cython.double = chances[actual] if actual >= 0 else self.chance_of_other(query, step)
+        top: cython.double = 0
+        place: cython.int = 0
+        for i in range(self.found):
+            top = max(top, chances[i])
+            place += chances[i] > chance
+        for i in range(actual):
+            place += chances[i] == chance
+        return Verdict(place if actual >= 0 and place < k else -1, top, chance)
