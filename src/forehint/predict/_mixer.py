@@ -37,6 +37,7 @@ FEW_CONTEXTS = cython.declare(cython.int, 12)  # or among this many, if there ar
 ADAGRAD_LIMIT = cython.declare(cython.float, 1e4)  # sums of squares stop here, so that learning never does
 YOUTH = cython.declare(cython.int, 20_000)  # events during which the gates learn from every one
 GATE_STRIDE = cython.declare(cython.int, 2)  # and from one in so many after that
+FORESEEN = cython.declare(cython.float, 0.9)  # an event that had this chance is not worth a new context
 ROUNDING = cython.declare(cython.double, 1 - 1e-6)  # single precision must not carry a sum of chances past one
 
 # Where each family of traits starts in the table of weights.
@@ -307,12 +308,14 @@ class Mixer(Counting):
 
     @cython.cfunc
     @cython.final
-    def count(self, query: cython.pointer[Query], action: cython.int) -> cython.int:
-        """Count the action in every present context, and move the votes by their errors."""
+    def count(self, query: cython.pointer[Query], action: cython.int, grows: cython.bint) -> cython.int:
+        """Count the action in every present context, and move the votes by their errors. `grows` allows new ones."""
         rate: cython.float = VOTE_RATE / max(self.situations.size, FEW_CONTEXTS)
         person: cython.int = person_of(query.user_key, self._roster.min_users)
         for s in range(self.situations.size):
             at: cython.pointer[Situation] = self.situations.found + s
+            if at.start < 0 and not grows:
+                continue
             counted = self._contexts.count(at.key, at.start, query.user, action, at.width, self.tally_of, rate)
             if counted.people != person and counted.people != OPEN:
                 counted.people = joined(counted.people, person, self._roster.min_users)
@@ -343,7 +346,7 @@ class Mixer(Counting):
                 self.correct_traits(actual, session)
                 if self.n_learned < YOUTH or self.n_learned % GATE_STRIDE == 0:
                     self.correct_gates()
-                self.count(query, step.action)
+                self.count(query, step.action, chance < FORESEEN)
                 self.clock.learn(query, step, session.time, chance)
         self.mixed_at = -1
         return 0

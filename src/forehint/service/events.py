@@ -91,11 +91,11 @@ def clean(label: str | None) -> str | None:
     return (label and mask_secrets(tidy(label))) or None
 
 
-def seconds(time: float | datetime) -> float:
-    """Return a time in seconds since 1970."""
+def _seconds(time: float | datetime) -> float:
+    """Return a date, or milliseconds, as seconds since 1970."""
     if isinstance(time, datetime):
         return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
-    return time / 1000 if time >= _MILLISECONDS_FROM else time
+    return time / 1000
 
 
 def parse_batch(body: bytes) -> list[Event]:
@@ -107,14 +107,17 @@ def parse_batch(body: bytes) -> list[Event]:
     for number, event in enumerate(events):
         if type(event.user) is int or type(event.session) is int:
             event.user, event.session = (None if name is None else str(name) for name in (event.user, event.session))
-        event.action, event.state, event.session = clean(event.action), clean(event.state), event.session or None
-        event.end = event.end or False
+        event.action, event.state = clean(event.action), clean(event.state)
+        if event.session == "" or event.end is None:
+            event.session, event.end = event.session or None, event.end or False
         if event.action is None and not event.end:
             raise InputError(f"An event needs an `action`, or `end` - at `$[{number}]`")
-        if event.next_state is not None or event.goal is not None:
-            event.next_state, event.goal = clean(event.next_state), clean(event.goal)
-        if event.time is not None:
-            event.time = seconds(event.time)
+        if event.next_state is not None:
+            event.next_state = clean(event.next_state)
+        if event.goal is not None:
+            event.goal = clean(event.goal)
+        if event.time is not None and (type(event.time) is not float or event.time >= _MILLISECONDS_FROM):
+            event.time = _seconds(event.time)
         if event.details:
             event.details = {name: text for name, value in event.details.items() if (text := _text(value))}
         if event.shown:

@@ -34,6 +34,7 @@ _PAGES_READ: Final = 32  # in one query. No read lasts long, as that would keep 
 _CACHE_KB: Final = 32_000
 _BUSY_SECONDS: Final = 30
 _KEY_BYTES: Final = 12  # of a session's or an id's hash, after those of the user's
+_KEY_HASHER: Final = blake2b(digest_size=_KEY_BYTES)  # a copy is quicker than a new one
 
 _SCHEMA: Final = f"""
 BEGIN;
@@ -66,7 +67,9 @@ def _user_key(user: str | None) -> bytes:
 
 def _key(user: str | None, name: str | None) -> bytes:
     """Hash a session or an id. All of a user's keys begin alike."""
-    return _user_key(user) + blake2b((name or "").encode(), digest_size=_KEY_BYTES).digest()
+    hasher = _KEY_HASHER.copy()
+    hasher.update((name or "").encode())
+    return _user_key(user) + hasher.digest()
 
 
 def _groups(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -163,7 +166,8 @@ class Journal(Reader):
         self.last_page = self.last_stored()
         self.events: int = self.fact("indexed_events")
         """How many stored events have an action."""
-        self._listings: dict[bytes, list[int]] = {}
+        self._user_pages: dict[str | None, list[int]] = {}
+        self._session_pages: dict[tuple[str | None, str | None], list[int]] = {}
         self._receipts: set[bytes] = set()
         self._lag = 0
         self.revision = 0
@@ -215,7 +219,7 @@ class Journal(Reader):
             return batch
         seen = (given & receipts) | (given & self._receipts)
         for group in _groups(given, _AT_ONCE):
-            query = f"SELECT key FROM receipts WHERE key IN ({','.join('?' * len(group))})"
+            query = f"SELECT key FROM (VALUES {','.join(['(?)'] * len(group))}) CROSS JOIN receipts ON key = column1"
             seen.update(key for (key,) in self._db.execute(query, group))
         receipts |= given - seen
         if not seen and len(given) == len(batch):
@@ -231,30 +235,34 @@ class Journal(Reader):
 
     def _note(self, page: Page) -> None:
         sessions = {(event.user, event.session) for event in page.events}
-        for key in {_user_key(user) for user, _ in sessions}.union(starmap(_key, sessions)):
-            self._listings.setdefault(key, []).append(page.number)
+        for session in sessions:
+            self._session_pages.setdefault(session, []).append(page.number)
+        for user in {user for user, _ in sessions}:
+            self._user_pages.setdefault(user, []).append(page.number)
         self._lag += len(page.events)
         self.events += _count(page.events)
 
     def unindexed_of_user(self, user: str) -> list[int]:
         """Return a user's last pages that the stored index does not list yet."""
-        return self._listings.get(_user_key(user), [])[-RECENT:]
+        return self._user_pages.get(user, [])[-RECENT:]
 
     def unindexed_of_session(self, user: str | None, session: str | None) -> list[int]:
         """Return a session's last pages that the stored index does not list yet."""
-        return self._listings.get(_key(user, session), [])[-RECENT:]
+        return self._session_pages.get((user, session), [])[-RECENT:]
 
     def write_indexes(self) -> None:
         """Move the newest part of the indexes from memory to the file."""
+        keys = chain(map(_user_key, self._user_pages), starmap(_key, self._session_pages))
+        listings = zip(keys, chain(self._user_pages.values(), self._session_pages.values()), strict=True)
         with self._db:
             self._db.execute("BEGIN")
-            for rows in _groups(((key, page) for key, pages in self._listings.items() for page in pages), _AT_ONCE):
+            for rows in _groups(((key, page) for key, pages in listings for page in pages), _AT_ONCE):
                 self._insert("listings", rows)
-            for keys in _groups(zip(self._receipts), _AT_ONCE):
-                self._insert("receipts", keys)
+            for receipts in _groups(zip(self._receipts), _AT_ONCE):
+                self._insert("receipts", receipts)
             self.set_fact("indexed_page", self.last_page)
             self.set_fact("indexed_events", self.events)
-        self._listings, self._receipts, self._lag = {}, set(), 0
+        self._user_pages, self._session_pages, self._receipts, self._lag = {}, {}, set(), 0
         self.revision += 1
 
     def pages_of(self, user: str) -> list[int]:
