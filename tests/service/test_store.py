@@ -35,9 +35,7 @@ def opened(data, memory_mb=512):
 
 
 def add(store, events):
-    for page in store.journal.append([events])[1]:
-        store.live.learn(page.events)
-        store.advance(page)
+    store.learn(store.journal.append([events])[1])
 
 
 def stored(journal):

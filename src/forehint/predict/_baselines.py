@@ -16,46 +16,35 @@ RECENT_WIDTH = cython.declare(cython.int, 32)  # where only recency counts: 0.8Â
 DISCOUNT = cython.declare(cython.double, 0.75)  # Kneser and Ney's
 
 
-@cython.cclass
 class Baseline(Counting):
     """Finds a user's context of the last `order` actions."""
-
-    order: cython.int
 
     def __init__(self, order: int, memory_mb: float) -> None:
         Counting.__init__(self, NEVER_SHARED, memory_mb)
         self.order = order
 
-    @cython.cfunc
     def key(self, query: cython.pointer[Query], order: cython.int) -> cython.ulonglong:
         return (self._sessions.slots[query.slot].last[order] * FOLD + query.user_key) * FOLD + order
 
-    @cython.cfunc
     def start(self, query: cython.pointer[Query], order: cython.int) -> cython.Py_ssize_t:
         return self._contexts.index.get(self.key(query, order))
 
-    @cython.cfunc
     def context(self, query: cython.pointer[Query], order: cython.int) -> cython.pointer[Context]:
         """Return the context, or NULL."""
         start: cython.Py_ssize_t = self.start(query, order)
         return self._contexts.at(start) if start >= 0 and self._contexts.at(start).owner == query.user else cython.NULL
 
-    @cython.cfunc
     def count(
         self, query: cython.pointer[Query], order: cython.int, action: cython.int, width: cython.int
     ) -> cython.pointer[Successor]:
         key: cython.ulonglong = self.key(query, order)
         return self._contexts.count(key, self._contexts.index.get(key), query.user, action, width, cython.NULL, 0)
 
-    @cython.cfunc
-    @cython.inline
-    @cython.final
     def offer(self, action: cython.int, chance: cython.double) -> cython.int:
         self.candidates[self.found], self.chances[self.found] = action, chance
         self.found += 1
         return 0
 
-    @cython.cfunc
     def evidence(self, query: cython.pointer[Query], action: cython.int) -> list:
         found: list = []
         for order in range(self.order + 1):
@@ -72,6 +61,8 @@ class Recency(Baseline):
     """A move-to-front list. Place r gets the chance 1 / ((r + 1)(r + 2))."""
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
     def gather(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
         context: cython.pointer[Context] = self.context(query, 0)
         for i in range(context.size if context else 0):
@@ -80,6 +71,8 @@ class Recency(Baseline):
         return 0
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
     def absorb(self, query: cython.pointer[Query], step: cython.pointer[Step], learn: cython.bint) -> cython.int:
         if learn and not step.outside:
             successor: cython.pointer[Successor] = self.count(query, 0, step.action, RECENT_WIDTH)
@@ -104,9 +97,12 @@ class KneserNey(Baseline):
         self.places = np.zeros(0, np.int32)
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
     def gather(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
         if self.places.shape[0] < self.candidates.shape[0]:
-            self.places = np.zeros(self.candidates.shape[0], np.int32)
+            with cython.gil:
+                self.places = np.zeros(self.candidates.shape[0], np.int32)
         for order in range(self.order, -1, -1):
             context: cython.pointer[Context] = self.context(query, order)
             if not context:
@@ -123,6 +119,8 @@ class KneserNey(Baseline):
         return 0
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
     def absorb(self, query: cython.pointer[Query], step: cython.pointer[Step], learn: cython.bint) -> cython.int:
         if learn and not step.outside:
             for order in range(self.order, -1, -1):
@@ -136,6 +134,8 @@ class Ipam(Baseline):
     """Davison and Hirsh 1998: a decaying row per previous action, which starts as the unconditional row."""
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
     def gather(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
         context: cython.pointer[Context] = self.context(query, 1) or self.context(query, 0)
         for i in range(context.size if context else 0):
@@ -149,6 +149,8 @@ class Ipam(Baseline):
         return 0
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
     def absorb(self, query: cython.pointer[Query], step: cython.pointer[Step], learn: cython.bint) -> cython.int:
         if learn and not step.outside:
             usual: cython.Py_ssize_t = self.start(query, 0)

@@ -22,6 +22,7 @@ MEMORY = cython.declare(cython.float, 256)  # a share follows about so many of t
 
 
 @cython.cfunc
+@cython.nogil
 @cython.exceptval(check=False)
 def key_of(query: cython.pointer[Query], time: cython.double) -> cython.ulonglong:
     period: cython.ulonglong = cython.cast(cython.longlong, floor(time * PERIODS / 86_400)) % PERIODS

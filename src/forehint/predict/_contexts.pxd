@@ -32,10 +32,10 @@ cdef class Contexts:
     cdef Py_ssize_t used, live
     cdef public int epoch
 
-    cdef Context* at(self, Py_ssize_t start) except NULL
-    cdef Py_ssize_t place(self, unsigned long long key, int owner, Py_ssize_t source, int size) except -1
-    cdef Successor* admit(self, unsigned long long key, Py_ssize_t start, int action, int width) except NULL
+    cdef Context* at(self, Py_ssize_t start) except NULL nogil
+    cdef Py_ssize_t place(self, unsigned long long key, int owner, Py_ssize_t source, int size) except -1 nogil
+    cdef Successor* admit(self, unsigned long long key, Py_ssize_t start, int action, int width) except NULL nogil
     cdef Successor* count(
         self, unsigned long long key, Py_ssize_t start, int user, int action, int width, Tally* tallies, float rate
-    ) except NULL
-    cdef Py_ssize_t footprint(self) noexcept
+    ) except NULL nogil
+    cdef Py_ssize_t footprint(self) noexcept nogil

@@ -25,6 +25,7 @@ INDEX_BYTES = cython.declare(cython.int, 120)  # and to sort the contexts when r
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def cells(size: cython.int) -> cython.int:
@@ -64,7 +65,8 @@ class Contexts:
         """Make a context with room for `size` successors: a copy of the one at `source`, or empty for -1."""
         start: cython.Py_ssize_t = self.used
         if start + cells(size) > self.pool.shape[0]:
-            self.pool = tables.with_room(self.pool, start + cells(size))
+            with cython.gil:
+                self.pool = tables.with_room(self.pool, start + cells(size))
         self.used += cells(size)
         self.live += cells(size)
         context: cython.pointer[Context] = self.at(start)

@@ -23,8 +23,8 @@ class Counting(Learner):
         self._contexts.epoch = self._roster.epoch
 
     def _memory(self) -> dict:
-        return {"contexts": self._contexts.to_state(len(self._roster.user_names), len(self._roster.names))}
+        return {"contexts": self._contexts.to_state(self._roster.n_users, self._roster.n_labels)}
 
     def _recall(self, memory: dict) -> None:
-        self._contexts.restore(memory["contexts"], len(self._roster.names))
+        self._contexts.restore(memory["contexts"], self._roster.n_labels)
         self._contexts.epoch = self._roster.epoch

@@ -36,4 +36,4 @@ cdef class History:
     cdef int follow(self, Detour detour, int pair) except -1
     cdef list trail(self, Detour detour, int visit, int most)
     cdef int catch_up(self, Detour detour, int user) except -1
-    cdef Py_ssize_t footprint(self) noexcept
+    cdef Py_ssize_t footprint(self) noexcept nogil

@@ -6,22 +6,24 @@ from forehint.predict._sessions cimport OpenSessions, Step
 cdef class Learner(Ranker):
     cdef readonly OpenSessions _sessions
     cdef readonly Outlook _outlook
-    cdef public dict _details
+    cdef readonly dict _details
+    cdef int n_details
     cdef readonly object _lock
     cdef public long long _generation
     cdef Py_ssize_t max_bytes
 
-    cdef int absorb(self, Query* query, Step* step, bint learn) except *
+    cdef int absorb(self, Query* query, Step* step, bint learn) except? -1 nogil
     cdef list evidence(self, Query* query, int action)
     cdef int imagine(self, int slot) except *
-    cdef int closing(self, int slot) except *
-    cdef Py_ssize_t footprint(self) noexcept
+    cdef int closing(self, int slot) except? -1 nogil
+    cdef Py_ssize_t footprint(self) noexcept nogil
 
-    cdef Query locate(self, Query query, object user) except *
+    cdef int code_of(self, object user) except -2
+    cdef Query locate(self, object state, object user, object session, object time) except *
     cdef Step read(self, Query* query, str action, bint outside) except *
     cdef int note_details(self, Query* query, Step* step, list facts, bint learn) except -1
     cdef int enrol(self, Query* query, Step* step, object user, str action) except -1
-    cdef Habit* last_habit(self, Query* query) except? NULL
-    cdef int take(self, Query* query, Step* step, bint learn) except -1
-    cdef int finish(self, Query* query, bint learn) except -1
+    cdef Habit* last_habit(self, Query* query) noexcept nogil
+    cdef int take(self, Query* query, Step* step, bint learn) except -1 nogil
+    cdef int finish(self, Query* query, bint learn) except -1 nogil
     cpdef int _detail_slot(self, str name, bint learn, unsigned long long user_key) except -2

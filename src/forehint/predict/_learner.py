@@ -9,14 +9,12 @@ import cython
 from cython.cimports.forehint.predict._arguments import facts_of, how_many, label_set, probability, query_of, text
 from cython.cimports.forehint.predict._outlook import Outlook
 from cython.cimports.forehint.predict._ranker import Query, Ranker
-from cython.cimports.forehint.predict._roster import Habit, describe, digest
+from cython.cimports.forehint.predict._roster import EVERYBODY, Habit, describe, digest
 from cython.cimports.forehint.predict._sessions import BLANK, IMAGINED, MAX_DETAILS, RECENT, OpenSessions, Session, Step
 from cython.cimports.libc.math import NAN
 from cython.cimports.libc.string import memset
 
 from forehint.core.guess import Guess
-
-DETAIL_LIMIT = MAX_DETAILS
 
 
 class Learner(Ranker):
@@ -25,7 +23,7 @@ class Learner(Ranker):
     def __init__(self, min_users: int, memory_mb: float) -> None:
         Ranker.__init__(self, min_users)
         self._sessions, self._outlook = OpenSessions(), Outlook()
-        self._details = dict[str, tuple[int, int]]()  # each one's slot, and the hash of its only user or else 0
+        self._set_details([])
         self._lock = RLock()
         self._generation = 0  # rises whenever users or labels are renumbered
         self.max_bytes = int(min(memory_mb * 1e6, 2.0**62))
@@ -55,17 +53,21 @@ class Learner(Ranker):
 
     # The steps of a call.
 
-    def locate(self, query: Query, user: object) -> Query:
-        """Return a query with the code of its user and the slot of its session."""
-        if user is not None:
-            query.user = self._roster.user_codes.get(text(user, "user"), -1)
+    def code_of(self, user: object) -> cython.int:
+        """Return the code of a user, or -1."""
+        return EVERYBODY if user is None else self._roster.user_codes.get(text(user, "user"), -1)
+
+    def locate(self, state: object, user: object, session: object, time: object) -> Query:
+        """Check a call's keywords, and find its user and session."""
+        query: Query = query_of(state, user, session, time)
+        query.user = self.code_of(user)
         query.slot = self._sessions.find(query.session_key, query.user_key)
         return query
 
     def read(self, query: cython.pointer[Query], action: str, outside: cython.bint) -> Step:
         """Return the step of an action that is taken at a query, as yet without details."""
         step = cython.declare(Step)
-        step.state, step.time, step.outside, step.n_details = query.state, query.time, outside, len(self._details)
+        step.state, step.time, step.outside, step.n_details = query.state, query.time, outside, self.n_details
         step.action = -1 if outside else self._roster.codes.get(action, -1)
         step.label = describe(action) if step.action < 0 else self._roster.labels[step.action]
         memset(step.details, 0, cython.sizeof(step.details))
@@ -79,7 +81,7 @@ class Learner(Ranker):
             slot = self._detail_slot(name, learn, query.user_key)
             if slot >= 0:
                 step.details[slot] = digest(value)
-        step.n_details = len(self._details)
+        step.n_details = self.n_details
         return 0
 
     def enrol(self, query: cython.pointer[Query], step: cython.pointer[Step], user: object, action: str) -> cython.int:
@@ -112,7 +114,8 @@ class Learner(Ranker):
         if query.slot != IMAGINED and (
             self.footprint() + self._roster.footprint() + self._sessions.footprint() > self.max_bytes
         ):
-            self._make_room()
+            with cython.gil:
+                self._make_room()
             query.slot = self._sessions.find(query.session_key, query.user_key)
         return 0
 
@@ -154,7 +157,7 @@ class Learner(Ranker):
         possible = None if allowed is None else label_set(allowed, "allowed")
         hidden = None if exclude is None else label_set(exclude, "exclude")
         with self._lock:
-            query = cython.declare(Query, self.locate(query_of(state, user, session, time), user))
+            query = cython.declare(Query, self.locate(state, user, session, time))
             if possible is None and not hidden and not typed:
                 self.rank(cython.address(query), wanted)
             else:
@@ -182,7 +185,7 @@ class Learner(Ranker):
         name = text(action, "action")
         facts = None if details is None else facts_of(details)
         with self._lock:
-            query = cython.declare(Query, self.locate(query_of(state, user, session, time), user))
+            query = cython.declare(Query, self.locate(state, user, session, time))
             step = cython.declare(Step, self.read(cython.address(query), name, outside))
             if facts:
                 self.note_details(cython.address(query), cython.address(step), facts, learn)
@@ -194,14 +197,14 @@ class Learner(Ranker):
     def end(self, *, user: str | None = None, session: str | None = None, learn: bool = True) -> None:
         """Close a session, and learn that it ended there."""
         with self._lock:
-            query = cython.declare(Query, self.locate(query_of(None, user, session, None), user))
+            query = cython.declare(Query, self.locate(None, user, session, None))
             self.finish(cython.address(query), learn)
 
     @cython.annotation_typing(False)
     def end_probability(self, *, user: str | None = None, session: str | None = None) -> float:
         """Return the chance that the session ends here. It is 0 for one that has not begun."""
         with self._lock:
-            query = cython.declare(Query, self.locate(query_of(None, user, session, None), user))
+            query = cython.declare(Query, self.locate(None, user, session, None))
             if query.slot == BLANK:
                 return 0.0
             habit = self.last_habit(cython.address(query))
@@ -226,7 +229,7 @@ class Learner(Ranker):
         step = cython.declare(Step)
         path, chance = [], 1.0
         with self._lock:
-            query = cython.declare(Query, self.locate(query_of(state, user, session, time), user))
+            query = cython.declare(Query, self.locate(state, user, session, time))
             self.imagine(query.slot)
             query.slot = IMAGINED
             ahead = cython.address(self._sessions.slots[IMAGINED])
@@ -254,20 +257,26 @@ class Learner(Ranker):
     def _detail_slot(self, name: str, learn: cython.bint, user_key: cython.ulonglong) -> cython.int:
         """Return the place of a detail, or -1. The first `MAX_DETAILS` names that are learned get one."""
         if name not in self._details:
-            if not learn or len(self._details) == MAX_DETAILS:
+            if not learn or self.n_details == MAX_DETAILS:
                 return -1
-            self._details[name] = len(self._details), user_key
+            self._details[name] = self.n_details, user_key
+            self.n_details += 1
         slot, only_user = self._details[name]
         if learn and only_user and only_user != user_key:
             self._details[name] = slot, 0
         return slot
+
+    def _set_details(self, details: list) -> None:
+        """Take, for each slot, the name of a detail and the hash of the only user who has given it, or else 0."""
+        self._details = {name: (slot, user_key) for slot, (name, user_key) in enumerate(details[:MAX_DETAILS])}
+        self.n_details = len(self._details)
 
     def _forget(self, user_key: int) -> None:
         """Drop what the model holds of a user by their hash."""
 
     def _support(self, action: object, state: object, user: object, session: object) -> tuple:
         """Return the evidence for an action that the user may see, and the session's last actions."""
-        query: Query = self.locate(query_of(state, user, session, None), user)
+        query: Query = self.locate(state, user, session, None)
         code: cython.int = self._roster.codes.get(text(action, "action"), -1)
         if not self._roster.may_see(query.user, code):
             return [], []

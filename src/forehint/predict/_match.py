@@ -95,6 +95,8 @@ class Matching(Learner):
         return 0
 
     @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(-1, check=True)
     def gather(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
         self.begin(query)
         if self.row < 0:
@@ -157,6 +159,8 @@ class Matching(Learner):
         return 0
 
     @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(-1, check=True)
     def chance_of_other(self, query: cython.pointer[Query], step: cython.pointer[Step]) -> cython.double:
         pair: cython.int = self.history.pair_of.get(self.row_key(query, False) * FOLD + step.label.key)
         if self.rest > 0 or pair < 0:
@@ -165,6 +169,8 @@ class Matching(Learner):
         return self.per_visit * count + self.per_length * min(count, self.k)
 
     @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(-1, check=True)
     def absorb(self, query: cython.pointer[Query], step: cython.pointer[Step], learn: cython.bint) -> cython.int:
         history: History = self.history
         session: cython.pointer[Session] = cython.address(self._sessions.slots[query.slot])
@@ -219,12 +225,15 @@ class Matching(Learner):
         return Learner.imagine(self, slot)
 
     @cython.cfunc
+    @cython.with_gil
+    @cython.exceptval(-1, check=True)
     def closing(self, slot: cython.int) -> cython.int:
         if self.detour(slot) is not None:
             self.detour_keys -= len(self.detours.pop(slot).keys)
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.exceptval(check=False)
     def footprint(self) -> cython.Py_ssize_t:
         return self.history.footprint() + self.detour_keys * KEY_BYTES

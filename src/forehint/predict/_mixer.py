@@ -12,14 +12,13 @@ gate of its own in each context.
 
 import cython
 import numpy as np
-from cython.cimports.forehint.predict._arguments import query_of
 from cython.cimports.forehint.predict._clock import Clock
 from cython.cimports.forehint.predict._contexts import LEVELS, Context, Successor, Tally
 from cython.cimports.forehint.predict._counting import Counting
 from cython.cimports.forehint.predict._mixer import MOST, NONE, STEPS, TRAIT_BATCH, TRAITS, Gate
 from cython.cimports.forehint.predict._people import OPEN, joined, person_of
 from cython.cimports.forehint.predict._ranker import Query
-from cython.cimports.forehint.predict._roster import EVERYBODY, Label, Roster
+from cython.cimports.forehint.predict._roster import EVERYBODY, Label
 from cython.cimports.forehint.predict._sessions import TOPICS, Session, Step
 from cython.cimports.forehint.predict._situations import KINDS, STATE_AND_LAST, WIDEST, Situation, Situations
 from cython.cimports.libc.math import sqrtf
@@ -51,6 +50,7 @@ GATE = tables.record(weight=("f4", (4,)), squares=("f4", (4,)))
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def half_octave(value: cython.float, most: cython.int) -> cython.int:
@@ -61,6 +61,7 @@ def half_octave(value: cython.float, most: cython.int) -> cython.int:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def grow(score: cython.float) -> cython.float:
@@ -114,7 +115,9 @@ class Mixer(Counting):
     # Every action code comes from a context or a session, and those are checked when a model is loaded.
 
     @cython.cfunc
+    @cython.nogil
     @cython.final
+    @cython.exceptval(-1)
     def mix(self, query: cython.pointer[Query]) -> cython.int:
         """Find the candidates and their chances, unless that has been done."""
         asked: cython.pointer[Query] = cython.address(self.mixed_for)
@@ -125,13 +128,14 @@ class Mixer(Counting):
         tallies, actions = self.tally_of, self.actions
         for i in range(self.n_mixed):
             tallies[actions[i]] = Tally(0, 0, 0, 0)
-        if self.tallies.shape[0] <= len(self._roster.names):
-            self.tallies = np.zeros(2 * len(self._roster.names) + 16, TALLY)
+        if self.tallies.shape[0] <= self._roster.n_labels:
+            with cython.gil:
+                self.tallies = np.zeros(2 * self._roster.n_labels + 16, TALLY)
             self.tally_of = cython.address(self.tallies[1])
         self.mixed_at = -1
         session: cython.pointer[Session] = cython.address(self._sessions.slots[query.slot])
         experience: cython.longlong = self._roster.users[query.user].events if query.user > EVERYBODY else 0
-        self.situations.describe(query, session, len(self._details), experience)
+        self.situations.describe(query, session, self.n_details, experience)
         self.add_contexts(session)
         self.add_traits(query, session, experience)
 
@@ -148,7 +152,9 @@ class Mixer(Counting):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.final
+    @cython.exceptval(-1)
     def add_contexts(self, session: cython.pointer[Session]) -> cython.int:
         """List the successors of the present contexts as candidates, and add up their masses and votes."""
         tallies, actions = self.tally_of, self.actions
@@ -189,13 +195,14 @@ class Mixer(Counting):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.final
+    @cython.exceptval(-1)
     def add_traits(
         self, query: cython.pointer[Query], session: cython.pointer[Session], experience: cython.longlong
     ) -> cython.int:
         """Put each candidate's mass in `masses` and its score in `odds`. One that the user may not see has no mass."""
-        roster: Roster = self._roster
-        labels, habits = cython.address(roster.labels[0]), cython.address(roster.habits[0])
+        labels, habits = cython.address(self._roster.labels[0]), cython.address(self._roster.habits[0])
         tallies, weights, recent = self.tally_of, cython.address(self.traits[0, 0]), session.recent
         user, floor_mass = query.user, FLOOR
         i: cython.int
@@ -211,7 +218,7 @@ class Mixer(Counting):
             trait: cython.int = HABITS
             at: cython.int = -1
             if experience:
-                at = label.habit if label.asked_by == user else roster.find(user, action)
+                at = label.habit if label.asked_by == user else self._roster.find(user, action)
             if at >= 0:
                 since: cython.int = half_octave(experience + 1 - habits[at].last, 25) >> 1
                 trait += 10 * (1 + since) + (half_octave(habits[at].count, 19) >> 1)
@@ -233,7 +240,9 @@ class Mixer(Counting):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.final
+    @cython.exceptval(-1)
     def place_of(self, action: cython.int) -> cython.int:
         """Return the candidate that an action is, or 0 for "none of these"."""
         place: cython.int = 0
@@ -243,7 +252,9 @@ class Mixer(Counting):
         return place if self.masses[place] > 0 else 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.final
+    @cython.exceptval(-1)
     def correct_traits(self, actual: cython.int, session: cython.pointer[Session]) -> cython.int:
         """Work out each candidate's error, and move the traits' weights by AdaGrad."""
         tallies, pending = self.tally_of, cython.address(self.traits[1, 0])
@@ -270,7 +281,9 @@ class Mixer(Counting):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.final
+    @cython.exceptval(-1)
     def correct_gates(self) -> cython.int:
         """Move the gates by AdaGrad. Those of the mixture move by factors, and so stay positive."""
         tallies = self.tally_of
@@ -307,7 +320,9 @@ class Mixer(Counting):
         return 0
 
     @cython.cfunc
+    @cython.nogil
     @cython.final
+    @cython.exceptval(-1)
     def count(self, query: cython.pointer[Query], action: cython.int, grows: cython.bint) -> cython.int:
         """Count the action in every present context, and move the votes by their errors. `grows` allows new ones."""
         rate: cython.float = VOTE_RATE / max(self.situations.size, FEW_CONTEXTS)
@@ -322,6 +337,8 @@ class Mixer(Counting):
         return 0
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
     def gather(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
         self.mix(query)
         candidates, chances = cython.address(self.candidates[0]), cython.address(self.chances[0])
@@ -334,6 +351,8 @@ class Mixer(Counting):
         return 0
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
     def absorb(self, query: cython.pointer[Query], step: cython.pointer[Step], learn: cython.bint) -> cython.int:
         if not step.outside:
             self.mix(query)
@@ -352,6 +371,8 @@ class Mixer(Counting):
         return 0
 
     @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(-1, check=True)
     def closing(self, slot: cython.int) -> cython.int:
         self.mixed_at = -1
         return 0
@@ -377,7 +398,7 @@ class Mixer(Counting):
         return found
 
     def _is_familiar(self, state: object, user: object, session: object) -> bool:
-        query: Query = self.locate(query_of(state, user, session, None), user)
+        query: Query = self.locate(state, user, session, None)
         self.mix(cython.address(query))
         for s in range(self.situations.size):
             situation: cython.pointer[Situation] = self.situations.found + s

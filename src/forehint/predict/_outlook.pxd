@@ -18,9 +18,9 @@ cdef class Outlook:
     cdef Outcome[::1] outcomes
     cdef Move[::1] moves
 
-    cdef inline int add_outcome(self, Py_ssize_t row, Outcome seen) except -1
+    cdef inline int add_outcome(self, Py_ssize_t row, Outcome seen) except -1 nogil
     cdef Outcome outcome(self, unsigned long long key) except *
-    cdef int note(self, Session* session, Habit* habit, bint ended) except -1
+    cdef int note(self, Session* session, Habit* habit, bint ended) except -1 nogil
     cdef double chance_of_end(self, Session* session, Habit* habit) except -1
-    cdef int note_move(self, Session* session, unsigned long long next_state) except -1
+    cdef int note_move(self, Session* session, unsigned long long next_state) except -1 nogil
     cdef unsigned long long next_state(self, Session* session) except? 0

@@ -19,6 +19,7 @@ MAX_COUNT = cython.declare(cython.float, 2**20)
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def row_of(key: cython.ulonglong) -> cython.Py_ssize_t:
@@ -26,6 +27,7 @@ def row_of(key: cython.ulonglong) -> cython.Py_ssize_t:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def situation(session: cython.pointer[Session], level: cython.int) -> cython.ulonglong:

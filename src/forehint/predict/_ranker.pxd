@@ -23,12 +23,15 @@ cdef class Ranker:
     cdef unsigned char[::1] marks
     cdef double rest
 
-    cdef int gather(self, Query* query, int wanted) except *
-    cdef double chance_of_other(self, Query* query, Step* step) except *
+    cdef int gather(self, Query* query, int wanted) except? -1 nogil
+    cdef double chance_of_other(self, Query* query, Step* step) except? -1 nogil
 
-    cdef int rank(self, Query* query, int wanted) except -1
-    cdef int widen(self, Query* query, int wanted, list among) except -1
-    cdef int add_known(self, Query* query, int action) except -1
+    cdef int rank(self, Query* query, int wanted) except -1 nogil
+    cdef int widen(self, Query* query, int wanted) except -1 nogil
+    cdef int widen_among(self, Query* query, list actions) except -1
+    cdef bint begin_widening(self) except -1 nogil
+    cdef int add_known(self, Query* query, int action) except -1 nogil
+    cdef int share_rest(self, Query* query, int first) except -1 nogil
     cdef int narrow(self, Query* query, int k, set allowed, set exclude, str prefix) except -1
     cdef list best(self, int k, double least)
-    cdef Verdict judge(self, Query* query, Step* step, int k) except *
+    cdef int judge(self, Query* query, Step* step, int k, Verdict* verdict) except -1 nogil

@@ -27,7 +27,10 @@ class Ranker:
         self.pools_users = False  # and with those that everybody may see
         self.found = 0
         self.rest = 1.0
-        self.candidates, self.chances, self.marks = np.zeros(0, np.int32), np.zeros(0), np.zeros(0, np.uint8)
+        self._make_lists(0)
+
+    def _make_lists(self, room: int) -> None:
+        self.candidates, self.chances, self.marks = np.zeros(room, np.int32), np.zeros(room), np.zeros(room, np.uint8)
 
     def gather(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
         """Put at least the `wanted` likeliest actions in `candidates` and `chances`, and what is left in `rest`."""
@@ -35,63 +38,73 @@ class Ranker:
 
     def chance_of_other(self, query: cython.pointer[Query], step: cython.pointer[Step]) -> cython.double:
         """Return the chance of an action that `gather` left out: an even share with the others and a new one."""
-        return self.rest / (len(self._roster.names) - self.found + 1)
+        return self.rest / (self._roster.n_labels - self.found + 1)
 
     def rank(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
         """Gather the candidates, with further known actions if there are fewer than `wanted`."""
-        if self.candidates.shape[0] <= len(self._roster.names):
-            room = 2 * len(self._roster.names) + 16
-            self.candidates, self.chances = np.zeros(room, np.int32), np.zeros(room)
-            self.marks = np.zeros(room, np.uint8)
+        if self.candidates.shape[0] <= self._roster.n_labels:
+            with cython.gil:
+                self._make_lists(2 * self._roster.n_labels + 16)
         self.found, self.rest = 0, 1.0
         self.gather(query, wanted)
         if self.found < wanted:
-            self.widen(query, wanted, None)
+            self.widen(query, wanted)
         return 0
 
-    def widen(self, query: cython.pointer[Query], wanted: cython.int, among: list | None) -> cython.int:
-        """Add other actions that the user may see: those `among` some, or else enough to have `wanted`.
-
-        They share up to half of `rest` by popularity, and each stays below every candidate.
-        """
-        roster: Roster = self._roster
-        if not self.widens or self.rest <= 0 or self.found == len(roster.names):
-            return 0
-        first: cython.int = self.found
-        ceiling: cython.double = 1
-        i: cython.int
-        for i in range(first):
-            self.marks[self.candidates[i]] = True
-            ceiling = min(ceiling, self.chances[i])
-        if among is not None:
-            for i in range(len(among)):
-                self.add_known(query, among[i])
-        else:
+    def widen(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
+        """Add other actions that the user may see, enough to have `wanted`."""
+        if self.begin_widening():
+            first: cython.int = self.found
             most: cython.int = max(wanted, FEW_LABELS)
-            habit: cython.int = roster.users[query.user].newest if query.user >= 0 else -1
+            habit: cython.int = self._roster.users[query.user].newest if query.user >= 0 else -1
             while habit >= 0 and self.found - first < most:
-                self.add_known(query, roster.habits[habit].action)
-                habit = roster.habits[habit].older
-            for i in range(min(len(roster.shared), most) if self.pools_users else 0):
-                self.add_known(query, roster.shared[i])
-        events: cython.double = roster.users[query.user].events if query.user >= 0 else 0
-        unit: cython.double = self.rest / 2 / max(OWN_WORTH * events + roster.n_habits * self.pools_users, 1)
-        for i in range(self.found):
-            self.marks[self.candidates[i]] = False
-            if i >= first:
-                self.chances[i] *= unit * ceiling / (unit * self.chances[i] + ceiling)
-                self.rest -= self.chances[i]
+                self.add_known(query, self._roster.habits[habit].action)
+                habit = self._roster.habits[habit].older
+            for i in range(min(self._roster.n_shared, most) if self.pools_users else 0):
+                self.add_known(query, self._roster.shared[i])
+            self.share_rest(query, first)
         return 0
+
+    def widen_among(self, query: cython.pointer[Query], actions: list) -> cython.int:
+        """Add those of some actions that the user may see."""
+        if self.begin_widening():
+            first: cython.int = self.found
+            for action in actions:
+                self.add_known(query, action)
+            self.share_rest(query, first)
+        return 0
+
+    def begin_widening(self) -> cython.bint:
+        """Say whether there is anything to add, and if so mark the candidates."""
+        if not self.widens or self.rest <= 0 or self.found == self._roster.n_labels:
+            return False
+        for i in range(self.found):
+            self.marks[self.candidates[i]] = True
+        return True
 
     def add_known(self, query: cython.pointer[Query], action: cython.int) -> cython.int:
         """Add an action with its popularity, if it is no candidate yet and the user may see it."""
         if not self.marks[action]:
-            roster: Roster = self._roster
-            habit: cython.int = roster.find(query.user, action)
-            weight: cython.double = OWN_WORTH * roster.habits[habit].count if habit >= 0 else 0
-            weight += roster.labels[action].holders if self.pools_users and roster.labels[action].shared else 0
+            habit: cython.int = self._roster.find(query.user, action)
+            weight: cython.double = OWN_WORTH * self._roster.habits[habit].count if habit >= 0 else 0
+            if self.pools_users and self._roster.labels[action].shared:
+                weight += self._roster.labels[action].holders
             self.candidates[self.found], self.chances[self.found], self.marks[action] = action, weight, weight > 0
             self.found += weight > 0
+        return 0
+
+    def share_rest(self, query: cython.pointer[Query], first: cython.int) -> cython.int:
+        """Give the actions from `first` on up to half of `rest`, by popularity. Each stays below all before `first`."""
+        events: cython.double = self._roster.users[query.user].events if query.user >= 0 else 0
+        unit: cython.double = self.rest / 2 / max(OWN_WORTH * events + self._roster.n_habits * self.pools_users, 1)
+        ceiling: cython.double = 1
+        for i in range(self.found):
+            self.marks[self.candidates[i]] = False
+            if i < first:
+                ceiling = min(ceiling, self.chances[i])
+            else:
+                self.chances[i] *= unit * ceiling / (unit * self.chances[i] + ceiling)
+                self.rest -= self.chances[i]
         return 0
 
     def narrow(
@@ -105,9 +118,9 @@ class Ranker:
         )
         unseen: cython.double = self.rest / 2
         if allowed is not None:
-            self.widen(query, 0, sorted([codes[name] for name in allowed if name in codes]))
+            self.widen_among(query, sorted([codes[name] for name in allowed if name in codes]))
         elif prefix:
-            self.widen(query, 0, [codes[name] for name in self._roster.names if name.startswith(prefix)])
+            self.widen_among(query, [codes[name] for name in self._roster.names if name.startswith(prefix)])
         kept: cython.int = 0
         matches: cython.int = 0
         total: cython.double = 0
@@ -146,7 +159,9 @@ class Ranker:
             self.chances[top] = -1
         return guesses
 
-    def judge(self, query: cython.pointer[Query], step: cython.pointer[Step], k: cython.int) -> Verdict:
+    def judge(
+        self, query: cython.pointer[Query], step: cython.pointer[Step], k: cython.int, verdict: cython.pointer[Verdict]
+    ) -> cython.int:
         """Make k guesses, and compare them with the step that is really taken."""
         self.rank(query, k)
         candidates, chances = cython.address(self.candidates[0]), cython.address(self.chances[0])
@@ -162,4 +177,5 @@ class Ranker:
             place += chances[i] > chance
         for i in range(actual):
             place += chances[i] == chance
-        return Verdict(place if actual >= 0 and place < k else -1, top, chance)
+        verdict.place, verdict.confidence, verdict.chance = place if actual >= 0 and place < k else -1, top, chance
+        return 0

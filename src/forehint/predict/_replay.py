@@ -7,7 +7,7 @@ from typing import Any
 import cython
 import numpy as np
 from cython.cimports.forehint.predict._learner import Learner
-from cython.cimports.forehint.predict._ranker import Query
+from cython.cimports.forehint.predict._ranker import Query, Verdict
 from cython.cimports.forehint.predict._roster import EVERYBODY, Label, describe, digest
 from cython.cimports.forehint.predict._sessions import FOLD, MAX_DETAILS, Step
 from cython.cimports.libc.math import NAN
@@ -103,7 +103,7 @@ class Feed:
         step.action = self.action_codes[action]
         label: Label = model._roster.labels[step.action] if step.action >= 0 else describe(self.actions.labels[action])
         step.label, step.time = label, NAN if self.times is None else self.times[event]
-        step.n_details = len(model._details)
+        step.n_details = model.n_details
         for i in range(len(self.details)):
             detail: Coded = self.details[i]
             step.details[min(self.detail_slots[i], MAX_DETAILS - 1)] = detail.keys[detail.code(event) + 1]
@@ -117,12 +117,13 @@ class Feed:
         model: Learner = self.model
         query = cython.declare(Query)
         step = cython.declare(Step)
+        verdict = cython.declare(Verdict)
         memset(step.details, 0, cython.sizeof(step.details))
         for n in range(events.shape[0]):
             event: cython.Py_ssize_t = events[n]
             self.read(event, cython.address(query), cython.address(step))
             if k > 0:
-                verdict = model.judge(cython.address(query), cython.address(step), k)
+                model.judge(cython.address(query), cython.address(step), k, cython.address(verdict))
                 ranks[event], confidences[event], chances[event] = verdict.place, verdict.confidence, verdict.chance
             if self.learn and (query.user < 0 or step.action < 0):
                 user = self.users.labels[self.users.code(event)] if query.user < 0 else None

@@ -34,11 +34,12 @@ cdef Label describe(str text) except *
 
 @cython.final
 cdef class Roster:
-    cdef readonly int min_users, n_habits
+    cdef readonly int min_users, n_labels, n_users, n_habits, n_shared
     cdef public int epoch
-    cdef readonly list names, user_names, shared
+    cdef readonly list names, user_names
     cdef readonly dict codes, user_codes
     cdef Label[::1] labels
+    cdef int[::1] shared  # the codes of the shared labels
     cdef User[::1] users
     cdef Habit[::1] habits
     cdef IntTable index
@@ -46,8 +47,8 @@ cdef class Roster:
 
     cdef int add_label(self, str name) except -1
     cdef int add_user(self, str name) except -1
-    cdef int find(self, int user, int action) except -2
+    cdef int find(self, int user, int action) except -2 nogil
     cdef bint may_see(self, int user, int action) except -1
-    cdef int hold(self, int user, int action) except -1
-    cdef int count(self, int user, int action) except -1
-    cdef Py_ssize_t footprint(self) noexcept
+    cdef int hold(self, int user, int action) except -1 nogil
+    cdef int count(self, int user, int action) except -1 nogil
+    cdef Py_ssize_t footprint(self) noexcept nogil

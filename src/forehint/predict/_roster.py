@@ -47,9 +47,9 @@ class Roster:
         """Start again from the labels, the named users and their habits; all else follows from these."""
         self.names, self.codes = list[str](), dict[str, int]()
         self.user_names, self.user_codes = [""], dict[str, int]()
-        self.shared, self.index = list[int](), IntTable()
-        self.n_habits = self.text_bytes = 0
-        self.labels = np.zeros(len(names) + 16, LABEL)
+        self.n_labels = self.n_habits = self.n_shared = self.text_bytes = 0
+        self.n_users, self.index = 1, IntTable()
+        self.labels, self.shared = np.zeros(len(names) + 16, LABEL), np.zeros(len(names) + 16, np.int32)
         self.users = np.zeros(len(user_names) + 16, USER)
         self.habits = np.zeros(len(habits) + 16, HABIT)
         self.users[EVERYBODY].newest = -1
@@ -71,23 +71,25 @@ class Roster:
 
     def add_label(self, name: str) -> cython.int:
         """Return the code of a label, numbering it if it is new."""
-        code: cython.int = self.codes.setdefault(name, len(self.names))
-        if code == len(self.names):
+        code: cython.int = self.codes.setdefault(name, self.n_labels)
+        if code == self.n_labels:
             if code == self.labels.shape[0]:
-                self.labels = tables.with_room(self.labels)
+                self.labels, self.shared = tables.with_room(self.labels), tables.with_room(self.shared)
             self.labels[code] = describe(name)
             self.names.append(name)
+            self.n_labels += 1
             self.text_bytes += len(name) * (1 if name.isascii() else 4)
         return code
 
     def add_user(self, name: str) -> cython.int:
         """Return the code of a user, numbering them if they are new."""
-        code: cython.int = self.user_codes.setdefault(name, len(self.user_names))
-        if code == len(self.user_names):
+        code: cython.int = self.user_codes.setdefault(name, self.n_users)
+        if code == self.n_users:
             if code == self.users.shape[0]:
                 self.users = tables.with_room(self.users)
             self.users[code] = User(digest(name), 0, -1)
             self.user_names.append(name)
+            self.n_users += 1
             self.text_bytes += len(name) * (1 if name.isascii() else 4)
         return code
 
@@ -110,15 +112,16 @@ class Roster:
         if at < 0:
             at = self.index.number(cython.cast(cython.ulonglong, user) << 32 | action)
             if at == self.habits.shape[0]:
-                self.habits = tables.with_room(self.habits)
+                with cython.gil:
+                    self.habits = tables.with_room(self.habits)
             self.habits[at] = Habit(0, 0, user, action, 0, 0, self.epoch, self.users[user].newest)
             self.users[user].newest = at
             self.n_habits += 1
             label: cython.pointer[Label] = cython.address(self.labels[action])
             label.holders, label.habit = label.holders + 1, at
             if not label.shared and (user == EVERYBODY or label.holders >= self.min_users):
-                label.shared = True
-                self.shared.append(action)
+                label.shared, self.shared[self.n_shared] = True, action
+                self.n_shared += 1
         return at
 
     def count(self, user: cython.int, action: cython.int) -> cython.int:
@@ -132,7 +135,7 @@ class Roster:
 
     def footprint(self) -> cython.Py_ssize_t:
         """Estimate the bytes in use."""
-        names: cython.Py_ssize_t = len(self.names) + len(self.user_names)
+        names: cython.Py_ssize_t = self.n_labels + self.n_users
         return names * NAME_BYTES + self.text_bytes + cython.cast(cython.Py_ssize_t, self.n_habits) * HABIT_BYTES
 
     def habit_rows(self) -> np.ndarray:
@@ -142,7 +145,7 @@ class Roster:
     def keep(self, kept: np.ndarray) -> tuple:
         """Keep the marked habits, and the users and labels that have one. Return the new user and label codes."""
         habits = self.habit_rows()[kept]
-        users, labels = np.zeros(len(self.user_names), bool), np.zeros(len(self.names), bool)
+        users, labels = np.zeros(self.n_users, bool), np.zeros(self.n_labels, bool)
         users[EVERYBODY] = users[habits["user"]] = labels[habits["action"]] = True
         user_map, label_map = tables.renumbering(users), tables.renumbering(labels)
         habits["user"], habits["action"] = user_map[habits["user"]], label_map[habits["action"]]

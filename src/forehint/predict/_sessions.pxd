@@ -50,18 +50,18 @@ cdef struct Session:
 
 cdef unsigned long long FOLD
 
-cdef int octave(double seconds) noexcept
+cdef int octave(double seconds) noexcept nogil
 
 @cython.final
 cdef class OpenSessions:
     cdef Session[::1] slots
     cdef IntTable index
-    cdef list free
+    cdef int free  # the last slot to be closed, whose `mark` is the one before; `BLANK` for none
     cdef int used
     cdef long long clock
 
-    cdef int find(self, unsigned long long key, unsigned long long user_key) except -1
-    cdef int open(self, unsigned long long key, unsigned long long user_key) except -1
-    cdef int close(self, int slot) except -1
-    cdef int advance(self, int slot, Step* step, bint learned) except -1
-    cdef Py_ssize_t footprint(self) noexcept
+    cdef int find(self, unsigned long long key, unsigned long long user_key) except -1 nogil
+    cdef int open(self, unsigned long long key, unsigned long long user_key) except -1 nogil
+    cdef int close(self, int slot) except -1 nogil
+    cdef int advance(self, int slot, Step* step, bint learned) except -1 nogil
+    cdef Py_ssize_t footprint(self) noexcept nogil

@@ -57,7 +57,7 @@ class OpenSessions:
         slots["recent"] = slots["mark"] = -1
         slots["start"] = slots["time"] = np.nan
         slots[IMAGINED + 1 :] = rows
-        self.slots, self.used, self.free, self.index = slots, len(slots), list[int](), IntTable()
+        self.slots, self.used, self.free, self.index = slots, len(slots), BLANK, IntTable()
         self.clock = rows["touched"].max(initial=0)
         for slot in range(IMAGINED + 1, self.used):
             self.index.put(self.slots[slot].key, slot)
@@ -70,12 +70,13 @@ class OpenSessions:
     def open(self, key: cython.ulonglong, user_key: cython.ulonglong) -> cython.int:
         """Begin a session and return its slot."""
         slot: cython.int = self.index.get(key)
-        if slot < 0 and self.free:
-            slot = self.free.pop()
+        if slot < 0 and self.free != BLANK:
+            slot, self.free = self.free, self.slots[self.free].mark
         elif slot < 0:
             slot = self.used
             if slot == self.slots.shape[0]:
-                self.slots = tables.with_room(self.slots)
+                with cython.gil:
+                    self.slots = tables.with_room(self.slots)
             self.used += 1
         self.slots[slot] = self.slots[BLANK]
         self.slots[slot].key, self.slots[slot].user_key = key, user_key
@@ -86,7 +87,7 @@ class OpenSessions:
         """Free a slot."""
         self.index.remove(self.slots[slot].key)
         self.slots[slot] = self.slots[BLANK]
-        self.free.append(slot)
+        self.slots[slot].mark, self.free = self.free, slot
         return 0
 
     def advance(self, slot: cython.int, step: cython.pointer[Step], learned: cython.bint) -> cython.int:

@@ -32,10 +32,10 @@ cdef class Situations:
     cdef unsigned long long user_key
     cdef long long touched  # kept only so that the compiler keeps the reads
 
-    cdef inline int add(self, int kind, bint own, int steps, unsigned long long fact, int wider) noexcept
-    cdef inline int add_both(self, int kind, int steps, unsigned long long fact) noexcept
-    cdef void add_orders(self, bint own, int first, int last, int ahead) noexcept
-    cdef void add_times(self) noexcept
-    cdef void add_detail(self, int slot) noexcept
-    cdef int describe(self, Query* query, Session* session, int n_details, long long experience) except -1
-    cdef int look_up(self) except -1
+    cdef inline int add(self, int kind, bint own, int steps, unsigned long long fact, int wider) noexcept nogil
+    cdef inline int add_both(self, int kind, int steps, unsigned long long fact) noexcept nogil
+    cdef void add_orders(self, bint own, int first, int last, int ahead) noexcept nogil
+    cdef void add_times(self) noexcept nogil
+    cdef void add_detail(self, int slot) noexcept nogil
+    cdef int describe(self, Query* query, Session* session, int n_details, long long experience) except -1 nogil
+    cdef int look_up(self) except -1 nogil

@@ -76,6 +76,7 @@ def phrase(kind: int, detail_names: list) -> str:
 
 
 @cython.cfunc
+@cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
 def period(time: cython.double, length: cython.double) -> cython.ulonglong:

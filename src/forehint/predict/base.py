@@ -12,7 +12,7 @@ from forehint.core.log import Log
 from forehint.core.model import Model, State
 from forehint.core.progress import Progress, silent
 from forehint.predict import tables
-from forehint.predict._learner import DETAIL_LIMIT, Learner
+from forehint.predict._learner import Learner
 from forehint.predict.evidence import Evidence, in_words
 
 if TYPE_CHECKING:
@@ -120,10 +120,8 @@ class NextActionModel(Learner, Model):
             self._close_all(slots[self._sessions.rows()["user_key"][slots] == key])
             self._outlook.forget(key)
             self._forget(key)
-            self._set_details(
-                (f"\0{slot}", 0) if only_user == key else (name, only_user)
-                for name, (slot, only_user) in self._details.items()
-            )
+            details = self._details.items()
+            self._set_details([(f"\0{slot}", 0) if only == key else (name, only) for name, (slot, only) in details])
             if user in self._roster.user_codes:
                 self._keep(self._roster.habit_rows()["user"] != self._roster.user_codes[user])
 
@@ -138,10 +136,6 @@ class NextActionModel(Learner, Model):
         """The estimate of memory in use that is held under the cap."""
         with self._lock:
             return float(sum(self._footprints()[:3]) / 1e6)
-
-    def _set_details(self, details: Iterable[Any]) -> None:
-        """Take (name, hash of its only user) for each slot."""
-        self._details = {name: (slot, only_user) for slot, (name, only_user) in enumerate(details)}
 
     def _keep(self, habits: NDArray[np.bool_]) -> None:
         user_map, label_map = self._roster.keep(habits)
@@ -160,7 +154,7 @@ class NextActionModel(Learner, Model):
                 continue
             self._roster.epoch += 1
             if model == max(sizes):
-                users, labels = len(self._roster.user_names), len(self._roster.names)
+                users, labels = self._roster.n_users, self._roster.n_labels
                 self._renumber(np.arange(users, dtype=np.int32), np.arange(labels, dtype=np.int32), True)
                 self._generation += 1
             else:
@@ -184,6 +178,6 @@ class NextActionModel(Learner, Model):
         model._roster.restore(state["roster"])
         model._sessions.restore(state["sessions"], len(model._roster.names))
         model._outlook.add(state["outlook"])
-        model._set_details(state["details"][:DETAIL_LIMIT])
+        model._set_details(state["details"])
         model._recall(state["memory"])
         return model

@@ -9,28 +9,27 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
-from functools import partial
 from time import monotonic
 from typing import Any, Final, TypeVar
 
 from forehint.core.errors import ForehintError
 from forehint.service.advice import Advice
 from forehint.service.events import Event
-from forehint.service.journal import PAGE_EVENTS, Page
+from forehint.service.journal import Page
 from forehint.service.recall import Recall
 from forehint.service.store import STORAGE_ERRORS, Store
 
 BATCHES_PER_COMMIT: Final = 64
 SLICE: Final = 34
-"""The most events that are learned between two turns of questions. While nobody asks, a whole page is."""
+"""The most events that are learned between two turns of questions."""
 TURN_PER_EVENT: Final = 30e-6
 """While questions are coming in, a slice has two events, and one more for each so many seconds that their turn took."""
 ASKED_SECONDS: Final = 0.2
 """Questions count as coming in for this long after the last."""
-PAGES_AHEAD: Final = 2
-"""While nobody asks, so many stored pages may be acknowledged before they are learned."""
-LEARNING_DELAY: Final = 0.003
-"""They wait up to so many seconds for the next commit, so that they are learned while the disk is busy."""
+PAGES_AT_ONCE: Final = 4
+"""While nobody asks, pages are learned so many at a time, and twice as many may be acknowledged before that."""
+LEARNING_DELAY: Final = 0.01
+"""Fewer pages wait this long for more."""
 SNAPSHOT_EVENTS: Final = 150_000
 """A restart replays at most about this many events."""
 QUIET_SECONDS, QUIET_SNAPSHOT_EVENTS = 2.0, 10_000
@@ -59,7 +58,7 @@ class Engine:
         self.recall = Recall(store.journal, store.folder.journal)
         self.failing = False
         """Whether the last write failed."""
-        self._thread = ThreadPoolExecutor(1, "journal")
+        self._thread, self._teacher = ThreadPoolExecutor(1, "journal"), ThreadPoolExecutor(1, "teacher")
         self._waiting: deque[tuple[list[Event], asyncio.Future[int]]] = deque()
         self._unlearned: deque[Page] = deque()
         self._watchers: list[tuple[int, asyncio.Future[None]]] = []
@@ -103,7 +102,7 @@ class Engine:
         self._waiting.append((events, stored))
         self._posted.set()
         new, page = await stored, self._committed
-        await self._learned(page if self._being_asked() else page - PAGES_AHEAD)
+        await self._learned(page if self._being_asked() else page - 2 * PAGES_AT_ONCE)
         self._acknowledged = max(self._acknowledged, page)
         return new
 
@@ -133,8 +132,7 @@ class Engine:
     async def _commit(self, group: list[tuple[list[Event], asyncio.Future[int]]]) -> None:
         try:
             await self._finish_erasure()
-            learn = partial(asyncio.get_running_loop().call_soon_threadsafe, self._to_learn.set)
-            counts, pages = await self._in_thread(self.store.journal.append, [batch for batch, _ in group], learn)
+            counts, pages = await self._in_thread(self.store.journal.append, [batch for batch, _ in group])
         except Exception as error:
             for _, stored in group:
                 if not stored.cancelled():
@@ -146,30 +144,35 @@ class Engine:
         if pages:
             self.failing, self._committed = False, pages[-1].number
             self._unlearned += pages
-            asyncio.get_running_loop().call_later(LEARNING_DELAY, self._to_learn.set)
+            if len(self._unlearned) >= PAGES_AT_ONCE:
+                self._to_learn.set()
+            elif len(self._unlearned) == len(pages):
+                asyncio.get_running_loop().call_later(LEARNING_DELAY, self._to_learn.set)
 
     async def _learn(self) -> None:
         while True:
             if not self._unlearned:
                 await self._rest()
                 continue
-            page, done = self._unlearned.popleft(), 0
-            while done < len(page.events):
-                size = await self._give_a_turn()
-                self.store.live.learn(page.events[done : done + size])
-                done += size
-            self.store.advance(page)
+            if self._being_asked():
+                await self._learn_in_turns(self._unlearned.popleft())
+            else:
+                pages = [self._unlearned.popleft() for _ in range(min(len(self._unlearned), PAGES_AT_ONCE))]
+                await asyncio.get_running_loop().run_in_executor(self._teacher, self.store.learn, pages)
             for wanted, reached in self._watchers:
-                if wanted <= page.number and not reached.cancelled():
+                if wanted <= self.store.learned and not reached.cancelled():
                     reached.set_result(None)
             self._watchers = [watcher for watcher in self._watchers if not watcher[1].done()]
             self._snapshot(SNAPSHOT_EVENTS)
 
-    async def _give_a_turn(self) -> int:
-        """Let other requests run, and return how many events to learn before their next turn."""
-        began = monotonic()
-        await asyncio.sleep(0)
-        return min(2 + int((monotonic() - began) / TURN_PER_EVENT), SLICE) if self._being_asked() else PAGE_EVENTS
+    async def _learn_in_turns(self, page: Page) -> None:
+        """Learn on the loop, a slice after each turn of questions. A thread would keep them waiting for the models."""
+        lesson = self.store.live.begin(page.events)
+        while lesson.left:
+            began = monotonic()
+            await asyncio.sleep(0)
+            lesson.teach(min(2 + int((monotonic() - began) / TURN_PER_EVENT), SLICE))
+        self.store.advance(page, lesson)
 
     async def _rest(self) -> None:
         """Wait for more pages, and take a snapshot if they are long in coming."""

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import secrets
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain, islice, starmap, takewhile
@@ -188,13 +188,8 @@ class Journal(Reader):
         marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
         self._db.execute(f"INSERT OR FAIL INTO {table} VALUES {marks}", list(chain.from_iterable(rows)))
 
-    def append(
-        self, batches: Sequence[list[Event]], on_commit: Callable[[], object] = lambda: None
-    ) -> tuple[list[int], list[Page]]:
-        """Store batches durably, all or none. Return how many events of each were new, and their pages.
-
-        `on_commit` is called as the wait for the disk begins, during which Python's lock is free.
-        """
+    def append(self, batches: Sequence[list[Event]]) -> tuple[list[int], list[Page]]:
+        """Store batches durably, all or none. Return how many events of each were new, and their pages."""
         if self._lag >= UNINDEXED_EVENTS:
             self.write_indexes()
         receipts: set[bytes] = set()
@@ -202,9 +197,7 @@ class Journal(Reader):
         groups = _groups(chain.from_iterable(fresh), PAGE_EVENTS)
         pages = [Page(number, events) for number, events in enumerate(groups, self.last_page + 1)]
         if pages:
-            rows = [(page.number, encode_lines(page.events)) for page in pages]
-            on_commit()
-            self._insert("pages", rows)
+            self._insert("pages", [(page.number, encode_lines(page.events)) for page in pages])
         for page in pages:
             self._note(page)
         self._receipts |= receipts

@@ -11,11 +11,15 @@ import numpy as np
 from forehint import predict
 from forehint.core.model import State
 from forehint.predict.base import NextActionModel
-from forehint.service._contest import GUESSES, SCORED, Contest
+from forehint.service._lesson import GUESSES, Lesson
 from forehint.service.budget import Budget
 from forehint.service.events import Event
 from forehint.service.shapes import Accuracy
 
+SCORED: Final = 10_000
+"""Accuracy is that of the last so many scored events. Up to here every event is scored."""
+SAMPLED: Final = 17
+"""After that one in so many is. A prime falls in step with few habits."""
 NEARLY_FULL: Final = 0.9
 """No page of events takes the predictor from this share of its cap to the cap, where it drops things."""
 
@@ -25,7 +29,8 @@ class LiveModels:
 
     def __init__(self, models: dict[str, NextActionModel], plain_details: list[str]) -> None:
         self._models, self._plain_details = models, plain_details
-        self._contest = Contest(np.zeros((SCORED, len(models)), np.int8))
+        self._events = self._scored = 0
+        self._ranks = np.zeros((SCORED, len(models)), np.int8)
         self._has_filled = False
 
     @property
@@ -51,10 +56,9 @@ class LiveModels:
             settings = {"memory_mb": budget.predictor_mb if model is self.predictor else budget.baseline_mb}
             if model.settings["memory_mb"] != settings["memory_mb"]:
                 self._models[name] = type(model).from_state(model.to_state() | {"settings": model.settings | settings})
-        self.note_fullness()
+        self._note_fullness()
 
-    def note_fullness(self) -> None:
-        """Call this after each page."""
+    def _note_fullness(self) -> None:
         self._has_filled |= self.predictor.memory_mb > NEARLY_FULL * self.predictor.settings["memory_mb"]
 
     def may_have_forgotten(self, user: str, session: str | None, state: str | None) -> bool:
@@ -63,9 +67,18 @@ class LiveModels:
             return False
         return not self.predictor.is_familiar(state, user=user, session=session)
 
-    def learn(self, events: list[Event]) -> None:
-        """Score and learn events. No other thread may use the models meanwhile."""
-        self._contest.run(list(self._models.values()), events, self._alias)
+    def begin(self, events: list[Event]) -> Lesson:
+        """Return the lesson of a page. Any thread may teach it, in any portions; then pass it to `finish`."""
+        every = 1 if self._events < SCORED else SAMPLED
+        return Lesson(list(self._models.values()), events, self._alias, self._events, every)
+
+    def finish(self, lesson: Lesson) -> None:
+        """Teach what is left of a lesson, and take in its scores."""
+        lesson.teach(lesson.left)
+        ranks = lesson.ranks[lesson.ranks[:, 0] >= 0]
+        self._ranks[np.arange(self._scored, self._scored + len(ranks)) % SCORED] = ranks
+        self._events, self._scored = self._events + lesson.n_actions, self._scored + len(ranks)
+        self._note_fullness()
 
     def _alias(self, detail: str) -> str:
         """A model keeps a detail's name that two users gave, even once both are erased, so it gets a hash."""
@@ -74,13 +87,13 @@ class LiveModels:
     @property
     def scored(self) -> int:
         """How many events `accuracy` rests on."""
-        return min(self._contest.scored, SCORED)
+        return min(self._scored, SCORED)
 
     def accuracy(self) -> list[Accuracy]:
         """Return how well each model foresaw the latest events, the served one first."""
         if not self.scored:
             return [Accuracy(name, None, None) for name in self._models]
-        top1, top3 = ((self._contest.ranks[: self.scored] < k).mean(axis=0).tolist() for k in (1, GUESSES))
+        top1, top3 = ((self._ranks[: self.scored] < k).mean(axis=0).tolist() for k in (1, GUESSES))
         return list(map(Accuracy, self._models, top1, top3))
 
     @property
@@ -98,10 +111,10 @@ class LiveModels:
         return {
             "models": [[name, type(model).__name__, model.to_state()] for name, model in self._models.items()],
             "plain_details": self._plain_details,
-            "events": self._contest.events,
-            "scored": self._contest.scored,
+            "events": self._events,
+            "scored": self._scored,
             "has_filled": self._has_filled,
-            "ranks": self._contest.ranks.copy(),
+            "ranks": self._ranks.copy(),
         }
 
     @classmethod
@@ -109,7 +122,7 @@ class LiveModels:
         """Go on from what `to_state` returned."""
         models = {name: getattr(predict, kind).from_state(saved) for name, kind, saved in state["models"]}
         live = cls(models, state["plain_details"])
-        live._contest = Contest(state["ranks"], state["events"], state["scored"])
+        live._events, live._scored, live._ranks = state["events"], state["scored"], state["ranks"]
         live._has_filled = state["has_filled"]
         return live
 

@@ -13,6 +13,7 @@ import msgspec
 from forehint.core.files import atomic_write
 from forehint.core.progress import Progress, silent
 from forehint.predict.base import NextActionModel
+from forehint.service._lesson import Lesson
 from forehint.service.budget import Budget
 from forehint.service.bundle import Bundle
 from forehint.service.folder import Folder
@@ -66,13 +67,17 @@ class Store:
         self.unsaved = 0
         """The events that they have learned since the last snapshot."""
         for page in self.journal.pages(first, last):
-            self.live.learn(page.events)
-            self.advance(page)
+            self.learn([page])
             progress(page.number - first, last - first)
 
-    def advance(self, page: Page) -> None:
-        """Note that the live models have learned a page."""
-        self.live.note_fullness()
+    def learn(self, pages: list[Page]) -> None:
+        """Have the live models learn the next pages. Most of this runs without Python's lock."""
+        for page in pages:
+            self.advance(page, self.live.begin(page.events))
+
+    def advance(self, page: Page, lesson: Lesson) -> None:
+        """Have the live models finish learning a page."""
+        self.live.finish(lesson)
         self.learned, self.unsaved = page.number, self.unsaved + len(page.events)
 
     def capture(self) -> Bundle:
