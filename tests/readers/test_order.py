@@ -148,3 +148,17 @@ def test_fish_history(tmp_path):
 def test_epoch_times_with_a_fraction_beside_an_empty_one(time):
     log = read_log({"action": ["a", "b"], "time": [time, ""]})
     assert log.time[0] == pytest.approx(1700077186.4, abs=0.11)
+
+
+def test_spaces_around_a_time_of_day_or_a_shell_timestamp(write):
+    assert read_log(write("a.csv", "action, time\na, 08:00:05\n")).time.tolist() == [8 * 3600 + 5]
+    assert read_log(write("commands", "#1700000000 \nls \n")).time.tolist() == [1700000000]
+
+
+def test_a_cost_that_is_left_out_is_in_the_line_that_every_command_prints():
+    assert "'cost' is not taken as the cost" in str(read_log({"action": ["a"], "cost": ["3 kg"]}).account)
+
+
+def test_json_without_a_record_names_its_first_fault(write):
+    with pytest.raises(InputError, match="line 1: not a JSON object"):
+        read_log(write("a.json", '// export\n[\n {\n  "action": "a"\n }\n]\n'))

@@ -148,7 +148,8 @@ class Builder:
         """Return what became of the rows and columns."""
         table, used = self.table, {name for names in self.roles.values() for name in names}
         anonymous = self.anonymous[self.keep[self.anonymous]]
-        notes = [*table.cautions, *table.notes, *self.plan.notes, *self._user_notes(anonymous)]
+        cautions = [*table.cautions, *self.plan.cautions]
+        notes = [*cautions, *table.notes, *self.plan.notes, *self._user_notes(anonymous)]
         if masked := sum(int(self.keep[rows].sum()) for rows in self.masked):
             notes.append(f"Masked a password or token in {counted(masked, 'label')}, as {MASK}.")
         return Account(
@@ -161,7 +162,7 @@ class Builder:
             plan=self.plan,
             without_user=len(anonymous),
             masked=masked,
-            cautions=table.cautions,
+            cautions=cautions,
         )
 
     def events(self) -> Unordered:

@@ -81,7 +81,7 @@ def find_warnings(log: Log) -> list[str]:
             else "Details inform only later predictions, so that is safe, but do not use it as the state."
         )
         warnings.append(f"The {role} {name!r} gives the action away ({share:.0%} of events). {advice}")
-    for role in ("action", "state"):
+    for role in ("action", "state", "user"):
         column = getattr(log, role)
         if column is not None and (pair := _look_alikes(column)):
             warnings.append(f"The {role}s {pair[0][:60]!r} and {pair[1][:60]!r} look alike, and are kept apart.")

@@ -60,6 +60,8 @@ class Plan:
     command_names: bool = False
     no_session: str | None = None
     notes: list[str] = field(default_factory=list)
+    cautions: list[str] = field(default_factory=list)
+    """Notes that every command should show."""
 
 
 def is_shared(session: Column, user: Column) -> bool:
@@ -96,7 +98,7 @@ def _settle_cost(plan: Plan, table: Table) -> None:
     if is_event.any():
         row = int(is_event.argmax())
         value = str(values[row])[:60]
-        plan.notes.append(f"{name!r} is not taken as the cost, as {value!r} ({wrong.where(row)}) is not a number.")
+        plan.cautions.append(f"{name!r} is not taken as the cost, as {value!r} ({wrong.where(row)}) is not a number.")
         del plan.roles["cost"]
 
 

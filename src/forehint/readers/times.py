@@ -48,7 +48,7 @@ ZONES = {"": 0.0} | {zone: hours for hours, zones in _ZONES_BY_HOURS.items() for
 """Hours ahead of UTC."""
 
 CLOCK = r"\d{1,2}:\d\d(?::\d\d)?"
-PIECES = rf"(?s)^\s*(?P<date>.*?)(?:(?:^|[Tt]|[\s,:_]+)(?P<clock>{CLOCK})(?:[.,](?P<fraction>\d+))?(?P<rest>.*))?$"
+PIECES = rf"(?s)^(?P<date>.*?)(?:(?:^|[Tt]|[\s,:_]+)(?P<clock>{CLOCK})(?:[.,](?P<fraction>\d+))?(?P<rest>.*))?$"
 REST = re.compile(r"(?:([ap])\.?m\.?)? ?([a-z]*) ?(?:([+-])(\d\d?):?(\d\d)?)?(?: ?[(\[].*| [a-z]{3,4})?")
 DAY_AND_MONTH = r"^\D*(?P<first>\d\d?)[./-] ?(?P<second>\d\d?)[./-] ?\d\d"
 SHORT_DATE = re.compile(r"\D*(\d\d)([./-])\d\d?[./-](\d\d?)(?!\d)")
@@ -177,7 +177,7 @@ def _offset(text: str) -> float:
 
 def _piece_by_piece(texts: pa.Array, time_format: str) -> NDArray[np.float64]:
     """Read any spelling. Dates, clocks and zones each repeat, so Python sees few of them."""
-    date, clock, fraction, rest = pc.extract_regex(texts, PIECES).flatten()
+    date, clock, fraction, rest = pc.extract_regex(pc.utf8_trim_whitespace(texts), PIECES).flatten()
     if (cut := arrays.matches(texts, r"^\s*\d\d:\d\d\.\d\s*$")).any():
         raise InputError(
             f"The time {texts[int(cut.argmax())].as_py()!r} is only minutes and seconds, as a spreadsheet shortens it. "

@@ -38,7 +38,7 @@ SIGNATURES = {
     "json": rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*["}]',
     "zsh": rb"(?:\xef\xbb\xbf)?: *\d+:\d+;",
     "fish": rb"- cmd: ",
-    "bash": rb"(?:\xef\xbb\xbf)?#\d{9,}\r?\n",
+    "bash": rb"(?:\xef\xbb\xbf)?#\d{9,}\s*\n",
 }
 SHELL_LINE = rb"(?m)^[ \d]*(?:cd|ls|git|sudo) | --?[a-z]"
 

@@ -71,7 +71,7 @@ class Records:
                 first += len(texts)
         if broken_end:
             raise InputError(
-                f"{self.source.name} is cut off: its last record, on line {broken_end}, is not valid JSON."
+                f"{self.source.name} is cut off or broken: its last record, on line {broken_end}, is not valid JSON."
             )
 
     def _values(self, text: str) -> Iterator[tuple[Any, int]]:
@@ -164,6 +164,9 @@ def read(source: Source, wanted: Wanted) -> Table:
     except RecursionError:
         raise too_deep(source.name) from None
     table.skipped = [Skipped(str(reason), part, lines) for reason, lines in records.skipped.items()]
+    if not len(table) and (faults := [skipped for skipped in table.skipped if skipped.reason != EMPTY]):
+        reason, _, lines = faults[0]
+        raise InputError(f"{source.name} has no records. The first fault is on {part.unit} {lines[0]}: {reason}.")
     if left:
         table.cautions.append(f"Skipped the arrays {listed(left)} of {source.name}. Choose one with --table.")
     return table

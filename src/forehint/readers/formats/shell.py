@@ -15,7 +15,7 @@ from forehint.readers.names import Wanted
 from forehint.readers.sources import Source
 from forehint.readers.table import Part, Table, chunked
 
-BASH_TIME = re.compile(r"#\d{9,11}")
+BASH_TIME = re.compile(r"#\d{9,11}\s*")
 NUMBERED = re.compile(r" *\d+[* ] ")
 """Starts each line that the command `history` prints."""
 ZSH_TIME = re.compile(r": *(\d+):-?\d+;")
@@ -60,7 +60,7 @@ def read_bash(source: Source, wanted: Wanted) -> Table:
         untimed = stamp + 1
         if stamp >= 0:
             untimed += command_lines(lines[untimed:end])
-            entries.append(Entry(stamp + 1, lines[stamp][1:], lines[stamp + 1 : untimed]))
+            entries.append(Entry(stamp + 1, lines[stamp][1:].rstrip(), lines[stamp + 1 : untimed]))
         for at in range(untimed, end):
             if at and lines[at - 1].endswith("\\"):
                 entries[-1].lines.append(lines[at])
