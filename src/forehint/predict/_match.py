@@ -49,6 +49,7 @@ class Matching(Learner):
 
     @cython.cfunc
     @cython.final
+    @cython.exceptval(0)
     def row_key(self, query: cython.pointer[Query], outside: cython.bint) -> cython.ulonglong:
         """Hash the user and the state, which is the previous action where none is given."""
         state: cython.ulonglong = query.state or self._sessions.slots[query.slot].last[1]
@@ -61,6 +62,7 @@ class Matching(Learner):
 
     @cython.cfunc
     @cython.final
+    @cython.exceptval(-1)
     def begin(self, query: cython.pointer[Query]) -> cython.int:
         """Find the row of the query's state, or -1, and make room for its sums."""
         history: History = self.history
@@ -88,6 +90,7 @@ class Matching(Learner):
     @cython.cfunc
     @cython.final
     @cython.inline
+    @cython.exceptval(-1)
     def offer(self, pair: cython.int, count: cython.double, lengths: cython.double) -> cython.int:
         self.candidates[self.found] = self.history.automaton.symbols[pair].action
         self.chances[self.found] = self.per_visit * count + self.per_length * lengths
@@ -105,6 +108,7 @@ class Matching(Learner):
 
     @cython.cfunc
     @cython.final
+    @cython.exceptval(-1)
     def gather_windowed(self, query: cython.pointer[Query]) -> cython.int:
         window: Window = self.window
         window.read(query.user, query.time, self.detour(query.slot), self._sessions.slots[query.slot].mark)
@@ -118,6 +122,7 @@ class Matching(Learner):
 
     @cython.cfunc
     @cython.final
+    @cython.exceptval(-1)
     def gather_indexed(self, query: cython.pointer[Query], wanted: cython.int) -> cython.int:
         automaton: Automaton = self.history.automaton
         row: cython.pointer[Node] = cython.address(automaton.nodes[self.row])
@@ -126,7 +131,10 @@ class Matching(Learner):
         length: cython.int
         node, length = self.position(query)
 
-        # Each step back adds one to every match that reaches it, of which at most k count.
+        # Each step back adds one to every match that reaches it, of which at most k count. Arrays are read through
+        # pointers, which halves the time where nodes have many edges. `begin` has made room.
+        edges, symbols = cython.address(automaton.edges[0]), cython.address(automaton.symbols[0])
+        support, touched, here = cython.address(self.support[0]), cython.address(self.touched[0]), self.row
         n: cython.int = 0
         total: cython.double = row.mass
         while node != ROOT:
@@ -134,20 +142,22 @@ class Matching(Learner):
             steps: cython.double = length - automaton.nodes[shorter].length
             start: cython.int = automaton.nodes[node].start
             for at in range(start, start + automaton.nodes[node].size):
-                edge = cython.address(automaton.edges[at])
-                symbol: cython.pointer[Symbol] = cython.address(automaton.symbols[edge.symbol])
-                if symbol.row == self.row:
-                    if self.support[symbol.place] == 0:
-                        self.touched[n] = symbol.place
-                        n += 1
-                    self.support[symbol.place] += steps * edge.count
-                    total += steps * edge.count
+                symbol: cython.pointer[Symbol] = symbols + edges[at].symbol
+                if symbol.row == here:
+                    touched[n] = symbol.place
+                    n += support[symbol.place] == 0
+                    support[symbol.place] += steps * edges[at].count
+                    total += steps * edges[at].count
             node, length = shorter, automaton.nodes[shorter].length
 
-        self.rest, self.per_visit, self.per_length = 0.0, self.alpha / row.total, (1 - self.alpha) / total
-        for i in range(n):
-            edge = cython.address(automaton.edges[row.start + self.touched[i]])
-            self.offer(edge.symbol, edge.count, self.support[self.touched[i]] + min(edge.count, self.k))
+        per_visit, per_length, k = self.alpha / row.total, (1 - self.alpha) / total, self.k
+        candidates, chances = cython.address(self.candidates[0]), cython.address(self.chances[0])
+        self.found = min(n, self.candidates.shape[0])
+        for i in range(self.found):
+            edge = edges + row.start + touched[i]
+            candidates[i] = symbols[edge.symbol].action
+            chances[i] = per_visit * edge.count + per_length * (support[touched[i]] + min(edge.count, k))
+        self.rest, self.per_visit, self.per_length = 0.0, per_visit, per_length
         for at in range(row.start, row.start + row.size):  # the others match only by themselves, in the row's order
             if self.found - n >= wanted:
                 break
@@ -155,7 +165,7 @@ class Matching(Learner):
             if self.support[at - row.start] == 0:
                 self.offer(edge.symbol, edge.count, min(edge.count, self.k))
         for i in range(n):
-            self.support[self.touched[i]] = 0
+            support[touched[i]] = 0
         return 0
 
     @cython.cfunc

@@ -80,6 +80,7 @@ class Feed:
         self.salt = 0 if learn else id(self)
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def read(self, event: cython.Py_ssize_t, query: cython.pointer[Query], step: cython.pointer[Step]) -> cython.int:
         """Fill in an event as far as the model knows its user and action."""
         model: Learner = self.model

@@ -24,7 +24,7 @@ def with_room(view: Any, needed: int = 0) -> np.ndarray:
     """
     rows = array(view)
     larger = np.zeros((max(needed, 2 * len(rows) + 16), *rows.shape[1:]), rows.dtype)
-    larger[: len(rows)] = rows
+    larger[: len(rows)].view(np.uint8)[:] = rows.view(np.uint8)  # records would be copied field by field
     return larger
 
 

@@ -15,14 +15,16 @@ from forehint.cli.output import progress_bar, say
 
 def run(
     data: Annotated[Path, typer.Option(metavar="DIR", help="Where events and models are kept.")],
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8470,
+    port: Annotated[int, typer.Option("--port", min=0, max=65535, metavar="PORT", help="0 takes a free one.")] = 8470,
     model: Annotated[
         list[Path] | None,
         typer.Option(
             metavar="FILE", help="A next-action model to start from, or a goal model to serve. Or one of each."
         ),
     ] = None,
-    host: Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs a token.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="The address to listen on. Any but loopback needs a token.")
+    ] = "127.0.0.1",
     allow_origin: Annotated[
         list[str] | None, typer.Option(metavar="URL", help="A site whose pages may call, with a user's token.")
     ] = None,
@@ -33,7 +35,9 @@ def run(
     relearn: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="The least pause between relearnings. 0: only on request.")
     ] = 1,
-    rate: Annotated[int | None, typer.Option(min=1, help="The owner's requests a second. By default 50,000.")] = None,
+    rate: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="The owner's requests a second. By default 50,000.")
+    ] = None,
 ) -> None:
     """Learn from events and answer over HTTP. The owner's token is read from FOREHINT_TOKEN."""
     from forehint.service.guards import OWNER_RATE, TOKEN_VARIABLE, Access
