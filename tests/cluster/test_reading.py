@@ -138,6 +138,20 @@ def test_sessions_are_spread_where_there_are_no_users(client, tmp_path):
     assert min(sizes) > 15
 
 
+def test_events_with_no_user_do_not_pile_up_in_one_partition(client, tmp_path):
+    files = write(tmp_path, "user,session,action\nana,0,a\n" + "".join(f",{n % 45},a\n" for n in range(90)))
+    assert_read_alike(client, files)
+    log = cluster.read_log(client, files, partitions=3)
+    assert max(log.tasks.result(log.run("size", len, partition)) for partition in range(3)) < 50
+    assert log.take_census().overview[:3] == (91, 46, 2)
+
+
+def test_a_sample_holds_whole_sessions_though_each_partition_gives_few(client, tmp_path):
+    files = write(tmp_path, "session,action\n" + "".join(f"{n // 10},a\n" for n in range(2000)))
+    sample = cluster.read_log(client, files, partitions=4).sample(500)
+    assert 400 < len(sample) == 10 * len(sample.sessions) <= 500
+
+
 @pytest.mark.parametrize(("name", "encoding"), [("a.csv", "utf-8-sig"), ("a.csv.gz", "utf-8"), ("a.csv", "utf-16")])
 def test_the_spans_of_a_text_file_give_its_rows_and_lines(tmp_path, name, encoding):
     chance, text = random.Random(1), io.StringIO()

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from forehint.core.wording import short
 from forehint.report.charts import Axis, Series, line_chart
 from forehint.report.layers import GAP, lay_out
-from forehint.report.text import fold, percent, short, two_lines, width
+from forehint.report.text import fold, percent, two_lines, width
 
 
 @given(

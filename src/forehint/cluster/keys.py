@@ -92,15 +92,12 @@ def unlink_shared_devices(table: Table, plan: Plan, logins: Pairs) -> Table:
 
 
 def partition_of(table: Table, plan: Plan, partitions: int, logins: Pairs | None = None) -> NDArray[np.uint64]:
-    """Return each row's partition: by its user or device, or in a log with no users by its session.
-
-    Rows that have no such id stay together.
-    """
+    """Return each row's partition: by its user, or else its device, or else its session. The rest stay together."""
     keys = np.full(len(table), NOBODY, np.uint64)
     if "user" in plan.roles:
         keys = _hashes(ids(table, plan.roles["user"]))
-    elif "session" in plan.roles:
-        keys = _hashes(without_placeholder(ids(table, plan.roles["session"]), plan))
     if logins is not None:
         keys = np.where(keys == NOBODY, logins.follow(_hashes(ids(table, plan.roles["device"]))), keys)
+    if "session" in plan.roles and (keys == NOBODY).any():
+        keys = np.where(keys == NOBODY, _hashes(without_placeholder(ids(table, plan.roles["session"]), plan)), keys)
     return keys % np.uint64(partitions)

@@ -15,6 +15,7 @@ from forehint.core.log import LABEL_ROLES, NUMBER_ROLES, Column, Log
 from forehint.core.progress import Progress, silent
 from forehint.readers.findings import state_leaks
 from forehint.readers.ordering import fill_times, stable_order
+from forehint.readers.users import UNKNOWN
 from forehint.report.findings import Overview
 from forehint.report.sampling import FEWEST_GROUPS, sample
 
@@ -39,12 +40,15 @@ class Census:
     account: Account | None
     state_leaks: bool
     """Whether the state gives the action away."""
+    has_unknown: bool
+    """Whether there is the user of events with no id, who alone can be in several partitions."""
 
     @classmethod
     def of(cls, log: Log) -> Census:
         """Take the census of one partition."""
         actions, states, next_states = (log.column(role).labels for role in ("action", "state", "next_state"))
-        return cls(Overview.of(log), frozenset(actions), frozenset(states + next_states), log.account, state_leaks(log))
+        labels = frozenset(actions), frozenset(states + next_states)
+        return cls(Overview.of(log), *labels, log.account, state_leaks(log), UNKNOWN in log.column("user").labels)
 
     def merge(self, other: Census) -> Census:
         """Add that of other partitions."""
@@ -53,14 +57,15 @@ class Census:
         overview = Overview(
             events=ours.events + theirs.events,
             sessions=ours.sessions + theirs.sessions,
-            users=ours.users + theirs.users,
+            users=ours.users + theirs.users - (self.has_unknown and other.has_unknown),
             actions=len(actions),
             states=len(states),
             start=float(np.fmin(ours.start, theirs.start)),
             end=float(np.fmax(ours.end, theirs.end)),
         )
         account = self.account and other.account and self.account.merge(other.account)
-        return Census(overview, actions, states, account, (self if ours.events >= theirs.events else other).state_leaks)
+        leaks = (self if ours.events >= theirs.events else other).state_leaks
+        return Census(overview, actions, states, account, leaks, self.has_unknown or other.has_unknown)
 
 
 class PartitionedLog:

@@ -97,8 +97,10 @@ class _Pieces:
         logins = []
         if "device" in plan.roles:
             logins.append(tasks.run("alias", Pairs.aliases, self._pairs(plan.roles["device"], plan.roles["user"])))
-        each = self._each(partial(_deal, plan, partitions))
-        dealt = [tasks.run_for_several("deal", work, partitions, table, *logins) for work, table in each]
+        dealt = [
+            tasks.run_for_several("deal", partial(work, piece=piece), partitions, table, *logins)
+            for piece, (work, table) in enumerate(self._each(partial(_deal, plan, partitions)))
+        ]
         hands = enumerate(zip(*dealt, strict=True))
         return [tasks.run("build", partial(_build, plan), *hand, near=number) for number, hand in hands]
 
@@ -108,17 +110,20 @@ def _read(piece: shares.Piece, options: Options, spread: int) -> tuple[Table, tu
     return table, (len(table), shares.telling_rows(table, spread))
 
 
-def _aligned(work: Callable[..., Any], renaming: dict[str, str], blank: Table, table: Table, *others: Any) -> Any:
-    return work(stack([blank, table.rename(renaming)]), *others)
+def _aligned(
+    work: Callable[..., Any], renaming: dict[str, str], blank: Table, table: Table, *others: Any, **named: Any
+) -> Any:
+    return work(stack([blank, table.rename(renaming)]), *others, **named)
 
 
-def _deal(plan: Plan, partitions: int, table: Table, logins: Pairs | None = None) -> Iterator[Table]:
+def _deal(plan: Plan, partitions: int, table: Table, logins: Pairs | None = None, *, piece: int) -> Iterator[Table]:
+    """Yield each partition's share of a piece. The partitions take turns to account for the rows that were skipped."""
     if logins is not None:
         table = unlink_shared_devices(table, plan, logins)
     partition = partition_of(table, plan, partitions, logins).astype(np.min_scalar_type(partitions))
     order = np.argsort(partition, kind="stable")
     for number, (start, end) in enumerate(pairwise([0, *np.cumsum(np.bincount(partition, minlength=partitions))])):
-        yield shares.share(table, order[start:end], skipped=number == 0)
+        yield shares.share(table, order[start:end], skipped=number == piece % partitions)
 
 
 def _build(plan: Plan, *tables: Table) -> Log:

@@ -12,8 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import forehint
-from forehint.core.wording import counted
-from forehint.report.text import fold, percent, short, visible
+from forehint.core.wording import counted, short
+from forehint.report.text import fold, percent, visible
 
 
 @cache

@@ -8,8 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Final
 
-LONGEST_LABEL: Final = 80
-"""Characters shown of a label. A longer one loses its middle."""
+from forehint.core.wording import short
 
 LONGEST_ROUND, FEWEST_ROUNDS = 3, 3
 """So many steps, done so many times running, are written once."""
@@ -23,11 +22,6 @@ _NARROW, _BROAD = frozenset(" !'(),./:;I[]fijlrt|-"), frozenset("@MWmw%")
 def visible(text: str) -> str:
     """Return text with the characters that would be lost, or would disturb their neighbours, spelled as escapes."""
     return _UNSEEN.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def short(label: str, most: int = LONGEST_LABEL) -> str:
-    """Return at most `most` characters of a label. Its end is kept, since paths and URLs often differ only there."""
-    return label if len(label) <= most else f"{label[: most - most // 3 - 1]}…{label[-(most // 3) :]}"
 
 
 def quoted(label: str) -> str:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from forehint.cli.output import AsJson, print_json, say
 from forehint.cli.roles import LogPaths, Roles, with_roles
-from forehint.core.wording import counted
+from forehint.core.wording import counted, short
 
 if TYPE_CHECKING:
     from forehint.core.log import Log
 
 FILES_SHOWN = 3
 HEADER = ("Role", "Column", "Examples")
-COLUMN_WIDTH = 40
+COLUMN_WIDTH, EXAMPLE_WIDTH = 40, 30
 
 
 def _span(log: Log) -> dict[str, str] | None:
@@ -49,7 +49,7 @@ def _summary(log: Log) -> dict[str, Any]:
 
 def _examples(log: Log, role: str) -> str:
     labels = getattr(getattr(log, role, None), "labels", [])
-    return ", ".join(label if len(label) <= 24 else f"{label[:10]}…{label[-13:]}" for label in labels[:3])
+    return ", ".join(short(label, EXAMPLE_WIDTH) for label in labels[:3])
 
 
 def _show(log: Log, summary: dict[str, Any]) -> None:
