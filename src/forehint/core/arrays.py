@@ -27,13 +27,18 @@ def spread(lengths: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.in
     return which, np.arange(len(which)) - (np.cumsum(lengths) - lengths)[which]
 
 
+def ranges(first: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:
+    """Return `sizes[i]` numbers from `first[i]` on, for each i."""
+    items = np.repeat(first - (sizes.cumsum() - sizes), sizes)
+    items += np.arange(len(items))
+    return items
+
+
 def spans(offsets: NDArray[Any], chosen: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
     """Join the ranges `offsets[i]:offsets[i + 1]`. Return their items, each item's range, and where each starts."""
     first = offsets[chosen]
     sizes = offsets[chosen + 1] - first
-    starts = sizes.cumsum() - sizes
-    owner = np.arange(len(chosen)).repeat(sizes)
-    return np.arange(len(owner)) + (first - starts)[owner], owner, starts
+    return ranges(first, sizes), np.arange(len(chosen)).repeat(sizes), sizes.cumsum() - sizes
 
 
 def grouped(keys: NDArray[np.integer], items: NDArray[np.int64]) -> Iterator[tuple[int, NDArray[np.int64]]]:

@@ -33,7 +33,9 @@ SMOOTHING: Final = 1e-3
 """For the log loss, this much of every model's probability is spread over all actions, so that no loss is infinite."""
 _BINS: Final = 10
 _MIN_GROUPS: Final = 30
-_MAX_MERGED_GROUPS: Final = 10_000
+_MAX_GROUPS: Final = 10_000
+"""More are joined, to save room. Joined groups are still independent of each other."""
+_CHUNK: Final = 1 << 18  # events that are scored at a time
 _FOLD_SEED: Final = 42
 
 
@@ -84,11 +86,12 @@ def evaluate_next_action(
         if folds is not None:
             replay = _cross_validated(make, log, fold_of, report)
         elif test is not None:
-            learned = make().learn(log, progress=part_of(report, 0, 2))
-            replay = learned.replay(test, learn=False, progress=part_of(report, 1, 2))
+            learning, scoring = part_of(report, 0, 2), part_of(report, 1, 2)
+            replay = make().learn(log, progress=learning).replay(test, learn=False, progress=scoring)
         else:
             replay = make().replay(log, progress=report)
         scorer.add(name, replay)
+        del replay
     return scorer.totals.evaluation(protocol)
 
 
@@ -136,12 +139,12 @@ def _cross_validated(make: Maker, log: Log, fold_of: NDArray[np.int32], progress
     return whole
 
 
-def _groups(log: Log, scored: NDArray[np.bool_]) -> NDArray[np.int32]:
+def _groups(log: Log, scored: NDArray[np.bool_]) -> NDArray[np.int16]:
     """Return the independent group of each scored event: its session or, with few of those, a stretch of the log."""
     if len(log.sessions) >= _MIN_GROUPS:
-        return log.sessions.of_event[scored]
+        return (log.sessions.of_event[scored] % _MAX_GROUPS).astype(np.int16)
     size = int(scored.sum())
-    return (np.arange(size) * min(size, _MIN_GROUPS) // max(size, 1)).astype(np.int32)
+    return (np.arange(size) * min(size, _MIN_GROUPS) // max(size, 1)).astype(np.int16)
 
 
 @dataclass(frozen=True)
@@ -155,9 +158,9 @@ class Totals:
     """For each model and bin of confidence, the confidence less the hits."""
 
     def merge(self, other: Totals) -> Totals:
-        """Return these totals with those of other events. Groups that are joined to save room stay independent."""
+        """Return these totals with those of other events."""
         sizes = np.append(self.sizes, other.sizes)
-        group = np.arange(len(sizes)) % _MAX_MERGED_GROUPS
+        group = np.arange(len(sizes)) % _MAX_GROUPS
         sums = {
             name: np.array([np.bincount(group, figure) for figure in np.hstack([own, other.sums[name]])])
             for name, own in self.sums.items()
@@ -189,16 +192,19 @@ class Scorer:
 
     def add(self, name: str, replay: Replay) -> None:
         """Score one model."""
-        rank, confidence, probability = (column[self._scored] for column in replay)
-        hits = rank == 0
         if self._first_hits is None:
-            self._first_hits = hits
-        tops = [(rank >= 0) & (rank < k) for k in (1, 3, 5)]
-        loss = -np.log((1 - SMOOTHING) * probability + SMOOTHING / (self._actions + 1))
-        figures = [*tops, loss, self._first_hits.astype(np.int8) - hits]
-        self.totals.sums[name] = np.array([np.bincount(self._groups, figure)[self._used] for figure in figures])
-        bins = np.minimum(confidence * _BINS, _BINS - 1).astype(np.uint8)
-        self.totals.gaps[name] = np.bincount(bins, confidence - hits, _BINS)
+            self._first_hits = replay.rank == 0
+        sums, gaps, done = np.zeros((5, len(self._used))), np.zeros(_BINS), 0
+        for start in range(0, len(self._scored), _CHUNK):
+            scored = start + np.flatnonzero(self._scored[start : start + _CHUNK])
+            rank, confidence, probability = (column[scored] for column in replay)
+            groups, done = self._groups[done : done + len(scored)].astype(np.intp), done + len(scored)
+            tops = [(rank >= 0) & (rank < k) for k in (1, 3, 5)]
+            loss = -np.log((1 - SMOOTHING) * probability + SMOOTHING / (self._actions + 1))
+            figures = [*tops, loss, self._first_hits[scored].astype(np.int8) - tops[0]]
+            sums += [np.bincount(groups, figure, len(self._used)) for figure in figures]
+            gaps += np.bincount(np.minimum(confidence * _BINS, _BINS - 1).astype(np.intp), confidence - tops[0], _BINS)
+        self.totals.sums[name], self.totals.gaps[name] = sums[:, self._used], gaps
 
 
 def verdict(scores: list[Score]) -> str:

@@ -141,7 +141,8 @@ class History:
     def renumber(self, user_map: np.ndarray, label_map: np.ndarray, halve: bool) -> np.ndarray:
         """Drop the visits of users and labels that are gone and, with `halve`, the older half. Return the map."""
         state = self.to_state()
-        pairs, visits = state["pairs"], state["visits"]
+        self._clear(self.automaton.k)  # the copies below need its room
+        pairs, visits = state["pairs"], state.pop("visits")
         outside = pairs["action"] < 0
         pairs["user"], pairs["action"] = user_map[pairs["user"]], recode(pairs["action"], label_map)
         kept = ((pairs["user"] >= 0) & (outside | (pairs["action"] >= 0)))[visits["pair"]]
@@ -149,5 +150,6 @@ class History:
             kept[: (len(kept) + 1) // 2] = False
         visit_map = tables.renumbering(kept)
         visits["previous"] = recode(visits["previous"], visit_map)
-        self.restore({"pairs": pairs, "visits": {name: values[kept] for name, values in visits.items()}})
+        visits = {name: values[kept] for name, values in visits.items()}
+        self.restore({"pairs": pairs, "visits": visits})
         return visit_map

@@ -56,7 +56,7 @@ class NextActionModel(Learner, Model):
         The actions named in `outside` become history and are never suggested.
         """
         check_log(log)
-        self._feed(log, np.arange(len(log)), outside, True, 0, progress)
+        self._feed(log, None, outside, True, 0, progress)
         return self
 
     def replay(
@@ -65,11 +65,12 @@ class NextActionModel(Learner, Model):
         """Predict each event of a log, then learn it. With `learn=False`, score each session on its own instead."""
         check_log(log)
         check_count("k", k)
-        return self._feed(log, np.arange(len(log)) if learn else log.sessions.order, outside, learn, k, progress)
+        return self._feed(log, None if learn else log.sessions.order, outside, learn, k, progress)
 
     def _feed(
-        self, log: Log, order: NDArray[np.int64], outside: Iterable[str], learn: bool, k: int, progress: Progress
+        self, log: Log, order: NDArray[np.int64] | None, outside: Iterable[str], learn: bool, k: int, progress: Progress
     ) -> Replay:
+        """Feed the events in some `order`, or else in that of the log."""
         from forehint.predict._replay import Feed
 
         closes = np.zeros(len(log), bool)
@@ -79,10 +80,11 @@ class NextActionModel(Learner, Model):
         replay = Replay(np.empty(scored, np.int32), np.empty(scored, np.float32), np.empty(scored, np.float32))
         with self._lock:
             feed = Feed(self, log, closes, {outside} if isinstance(outside, str) else set(outside), learn)
-        for start in range(0, len(order), _CHUNK):
+        for start in range(0, len(log), _CHUNK):
+            stop = min(start + _CHUNK, len(log))
             with self._lock:
-                feed.run(order[start : start + _CHUNK], k, replay)
-            progress(min(start + _CHUNK, len(order)), len(order))
+                feed.run(np.arange(start, stop) if order is None else order[start:stop], k, replay)
+            progress(stop, len(log))
         return replay
 
     def explain(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from forehint.core.arrays import ranges
 from forehint.core.audience import MIN_USERS
 from forehint.core.checks import check_log
 from forehint.core.errors import InputError
@@ -57,10 +58,7 @@ def _shuffled_sessions(log: Log) -> NDArray[np.int64]:
     later[by_user] = np.searchsorted(users[by_user], users[by_user], "right") - np.arange(len(sessions)) - 1
     turn = np.random.default_rng(0).permutation(len(sessions))
     turn = turn[np.argsort(-np.minimum(later[turn], _LATEST_SESSIONS), kind="stable")]
-    lengths = np.diff(sessions.offsets)[turn]
-    shift = np.repeat(sessions.offsets[turn] - (np.cumsum(lengths) - lengths), lengths)
-    shift += np.arange(len(log))
-    return sessions.events_at(shift)
+    return sessions.events_at(ranges(sessions.offsets[turn], np.diff(sessions.offsets)[turn]))
 
 
 class Predictor(Mixer, NextActionModel):  # type: ignore[misc]
