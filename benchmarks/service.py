@@ -21,10 +21,10 @@ from urllib.parse import urlencode
 import psutil
 
 from benchmarks.harness import figure
-from forehint.service.engine import SNAPSHOT_EVENTS
 from forehint.service.events import Event
 from forehint.service.folder import Folder
 from forehint.service.journal import Journal
+from forehint.service.teacher import SNAPSHOT_EVENTS
 from tests.service.kills import kill_under_load
 from tests.service.servers import ROLES, Server, demo_events
 

@@ -128,7 +128,7 @@ class LiteralPredictor:
                     gate.squares[i] += slope**2
                     gate.weights[i] += (0.6 * gate.weights[i] if i < 3 else 0.1) * slope / math.sqrt(gate.squares[i])
         for key, _ in present:
-            if key not in self.contexts and chances.get(action, 0) >= 0.9:
+            if key not in self.contexts and chances.get(action, 0) >= 0.9 and key[:2] != (10, user):
                 continue
             empty = SimpleNamespace(total=0, counts={}, lately={}, votes={}, users=set(), people=defaultdict(set))
             context = self.contexts.setdefault(key, empty)

@@ -53,6 +53,17 @@ def test_a_situation_is_familiar_only_to_the_user_who_was_in_it():
     assert not model.is_familiar("inbox", user="ben")
 
 
+def test_a_user_who_does_as_foreseen_becomes_familiar_and_costs_little():
+    model, sizes = Predictor(), []
+    for user in map(str, range(200)):
+        sizes.append(model.memory_mb)
+        for action in "abcdef":
+            model.observe(action, "inbox", user=user, session="1")
+    model.observe("a", "inbox", user="199", session="2")
+    assert model.is_familiar("inbox", user="199", session="2")
+    assert sizes[-1] - sizes[-2] < (sizes[2] - sizes[1]) / 2
+
+
 def test_events_with_no_user_are_common_knowledge():
     model = Predictor()
     model.observe("export")

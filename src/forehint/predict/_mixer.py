@@ -75,6 +75,15 @@ def grow(score: cython.float) -> cython.float:
     return value
 
 
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def tells_familiar(situation: cython.pointer[Situation], query: cython.pointer[Query]) -> cython.bint:
+    """Say whether a context is the one by which a user is remembered: their own, of the state and the last action."""
+    return situation.own and situation.kind == (STATE_AND_LAST if query.state else 1)
+
+
 @cython.cclass
 class Mixer(Counting):
     """`mix` works out the chances, and `absorb` follows their gradient. A prediction's mix serves the next event."""
@@ -329,7 +338,7 @@ class Mixer(Counting):
         person: cython.int = person_of(query.user_key, self._roster.min_users)
         for s in range(self.situations.size):
             at: cython.pointer[Situation] = self.situations.found + s
-            if at.start < 0 and not grows:
+            if at.start < 0 and not (grows or tells_familiar(at, query)):
                 continue
             counted = self._contexts.count(at.key, at.start, query.user, action, at.width, self.tally_of, rate)
             if counted.people != person and counted.people != OPEN:
@@ -402,7 +411,7 @@ class Mixer(Counting):
         self.mix(cython.address(query))
         for s in range(self.situations.size):
             situation: cython.pointer[Situation] = self.situations.found + s
-            if situation.own and situation.start >= 0 and situation.kind == (STATE_AND_LAST if query.state else 1):
+            if situation.start >= 0 and tells_familiar(situation, cython.address(query)):
                 return True
         return False
 

@@ -74,7 +74,7 @@ def _question(scope: Scope, shape: type[Asked]) -> Asked:
 
 async def _guesses(engine: Engine, scope: Scope) -> bytes:
     asked = _question(scope, shapes.NextQuestion)
-    await engine.caught_up()
+    await engine.teacher.caught_up()
     live, user, session, state = engine.store.live, asked.user or None, asked.session or None, asked.state or None
     guesses = live.predictor.predict(state, user=user, session=session, k=asked.k, prefix=asked.prefix)
     if user is not None and live.may_have_forgotten(user, session, state):
@@ -173,7 +173,7 @@ def _add_owner_routes(app: FastAPI, engine: Engine, describe: Description, acces
     @app.get("/v1/stats", openapi_extra=describe.of(shapes.Stats))
     async def stats() -> Response:
         """The number of events, and live accuracy beside that of the baselines."""
-        await engine.caught_up()
+        await engine.teacher.caught_up()
         live = store.live
         return _json(
             shapes.Stats(store.journal.events, live.scored, live.accuracy(), engine.advice.fresh, live.memory_mb)
