@@ -133,6 +133,8 @@ def test_tracks_come_with_their_exits():
 def test_shortcuts_skip_neither_work_nor_outcomes_and_are_new():
     assert [tuple(jump) for jump in find_shortcuts(sessions(*["abcdz"] * 6))] == [("a", "d", 6, 12)]
     assert [tuple(jump) for jump in find_shortcuts(sessions(*["abccdz"] * 6))] == [("a", "c", 6, 6)]
+    only_states = sessions(*["abcdyz"] * 6).replace(next_state=None)  # y is the last state that is known
+    assert [tuple(jump) for jump in find_shortcuts(only_states)] == [("a", "d", 6, 12)]
     with pytest.raises(fh.ForehintError, match="No one-click jump"):
         find_shortcuts(sessions(*["abcdz"] * 6, "adz"))
 

@@ -84,9 +84,11 @@ def find_shortcuts(log: Log) -> list[Jump]:
     log = log.with_transitions()
     order, names = log.sessions.order, log.column("state").labels
     before, after = (log.column(role).codes[order] for role in ("state", "next_state"))
-    is_last = np.diff(log.sessions.of_event[order], append=-1) != 0
+    session = log.sessions.of_event[order]
+    is_last = np.diff(session, append=-1) != 0
     travels = (before != after) & (before != MISSING) & (after != MISSING)
-    is_outcome = np.bincount(after[travels], np.where(is_last, 1, -1)[travels], len(names)) > 0
+    is_last_move = np.diff(session[travels], append=-1) != 0
+    is_outcome = np.bincount(after[travels], np.where(is_last_move, 1, -1), len(names)) > 0
     direct = {(names[start], names[end]) for start, end in zip(before[travels], after[travels], strict=True)}
     travels[travels] = ~is_outcome[after[travels]]
     begins = np.roll(is_last | ~travels, 1) | (before != np.roll(after, 1))
