@@ -128,6 +128,8 @@ def from_records(batches: Iterable[tuple[list[dict[Any, Any]], Sequence[int]]], 
 
 
 def _may_nest(column: pa.ChunkedArray) -> bool:
+    if pa.types.is_primitive(column.type):  # numbers and times, which are slow to spell out
+        return False
     if pa.types.is_nested(column.type):
         return True
     return any(arrays.matches(chunk, r'^\[?\{\s*"').any() for chunk in column.chunks)
