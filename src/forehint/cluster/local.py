@@ -30,7 +30,11 @@ _SETTINGS: Final = {
     "distributed.worker.memory.target": 0.15,
     "distributed.worker.memory.spill": 0.6,
     "distributed.worker.memory.pause": False,
+    # These feed only the dashboard, and take their time from the workers' cores.
     "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.disk": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
 }
 _IGNORE_CTRL_C: Final = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
 """A terminal interrupts every process. The client then stops the workers, which would each print a traceback."""

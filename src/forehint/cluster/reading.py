@@ -70,7 +70,10 @@ class _Pieces:
     def __init__(self, tasks: Tasks, pieces: list[shares.Piece], options: Options, progress: Progress) -> None:
         self._tasks = tasks
         spread = max(1, SAMPLED_ROWS // len(pieces))
-        loaded = [tasks.run_for_several("read", partial(_read, piece, options, spread), 2) for piece in pieces]
+        loaded = [
+            tasks.run_for_several("read", partial(_read, piece, options, spread), 2, near=number)
+            for number, piece in enumerate(pieces)
+        ]
         self._tables = [table for table, _ in loaded]
         sizes, samples = zip(*tasks.results([sample for _, sample in loaded], part_of(progress, 0, 2)), strict=True)
         self.rows = sum(sizes)
@@ -98,7 +101,7 @@ class _Pieces:
         if "device" in plan.roles:
             logins.append(tasks.run("alias", Pairs.aliases, self._pairs(plan.roles["device"], plan.roles["user"])))
         dealt = [
-            tasks.run_for_several("deal", partial(work, piece=piece), partitions, table, *logins)
+            tasks.run_for_several("deal", partial(work, piece=piece), partitions, table, *logins, near=piece)
             for piece, (work, table) in enumerate(self._each(partial(_deal, plan, partitions)))
         ]
         hands = enumerate(zip(*dealt, strict=True))

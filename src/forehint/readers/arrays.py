@@ -181,6 +181,13 @@ def take(column: pa.ChunkedArray, rows: NDArray[np.int64]) -> list[pa.Array]:
     return [chunk.take(from_numpy(share - start)) for chunk, start, share in shares if len(share)]
 
 
+def has_value(array: pa.Array) -> NDArray[np.bool_]:
+    """Return which cells hold more than white space."""
+    if pa.types.is_primitive(array.type):
+        return ~flags(array.is_null(nan_is_null=True))
+    return matches(array, r"\S")
+
+
 def filled(column: pa.ChunkedArray, rows: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Return which of the chosen rows hold more than white space."""
-    return np.concatenate([np.zeros(0, bool), *(matches(c, r"\S") for c in take(column, rows))])
+    return np.concatenate([np.zeros(0, bool), *map(has_value, take(column, rows))])

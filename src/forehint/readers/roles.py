@@ -57,11 +57,11 @@ def _named(role: str, readings: list[list[str]], table: Table) -> list[str]:
 
 def has_values(column: pa.ChunkedArray) -> bool:
     """Return whether any cell holds more than white space. A look at the first few mostly settles it."""
-    return any(arrays.matches(part, r"\S").any() for chunk in column.chunks for part in (chunk[:100], chunk))
+    return any(arrays.has_value(part).any() for chunk in column.chunks for part in (chunk[:100], chunk))
 
 
 def _is_full(column: pa.ChunkedArray) -> bool:
-    return bool(arrays.column_matches(column, r"\S").all())
+    return all(arrays.has_value(chunk).all() for chunk in column.chunks)
 
 
 def assign_roles(table: Table, options: Options, convention: dict[str, Any]) -> dict[str, list[str]]:

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from forehint.core.errors import InputError
+from forehint.core.labels import distinct
 from forehint.readers import arrays, times
 from forehint.readers.formats import find_spans, read_source
 from forehint.readers.names import conventions
@@ -122,13 +123,10 @@ def telling_rows(table: Table, spread: int) -> Table:
         if pa.types.is_dictionary(array.type):
             seen = np.maximum.accumulate(arrays.to_numpy(array.indices.dictionary_encode().indices, -1))
             rows.append(np.flatnonzero(np.diff(seen, prepend=-1))[:FIRST_LABELS])
-            rows.append(np.array([arrays.matches(array, r"\S").argmin()]))
-        elif array.null_count:
-            rows.append(np.array([arrays.flags(array.is_null()).argmax()]))
-        filled = arrays.matches(array[:100], r"\S")
-        rows.append(np.array([filled.argmax() if filled.any() else arrays.matches(array, r"\S").argmax()]))
+        has_value = arrays.has_value(array)
+        rows.append(np.array([has_value.argmin(), has_value.argmax()]))
         if name in costs:
             rows.append(non_numbers(column)[:FIRST_LABELS])
         if times.has_day_and_month(times.sample(column)):
             rows.append(np.array([times.find_order(column)[0]]))
-    return share(table, np.unique(np.concatenate(rows)))
+    return share(table, distinct(np.concatenate(rows)))
