@@ -60,7 +60,7 @@ def q_learning(given: Input, meter: Meter) -> None:
 def sqlite(given: Input, meter: Meter) -> None:
     from benchmarks.service import bare_seconds
 
-    events = routes.events_of(given)[:SAMPLE]
+    events = routes.events_of(given.log.take(slice(SAMPLE)))
     seconds = bare_seconds(given.folder / "bare.sqlite", events, routes.BATCH)
     meter.record(Step("SQLite", seconds, seconds, 0, None, len(events)))
 

@@ -11,14 +11,15 @@ import psutil
 
 from benchmarks.everything.inputs import Input
 from benchmarks.everything.steps import Meter
+from forehint import Log
 
 BATCH = 1_000
 QUESTIONS = 200
 
 
-def events_of(given: Input) -> list[dict]:
+def events_of(log: Log) -> list[dict]:
     """Return the log as an application would send it."""
-    log, ends = given.log, np.zeros(given.events, bool)
+    ends = np.zeros(len(log), bool)
     ends[log.sessions.last[:-1]] = True
     columns = log.user.to_list(), log.session.to_list(), log.actions.to_list(), log.time.tolist(), ends.tolist()
     keys = "user", "session", "action", "time", "end"
@@ -39,7 +40,7 @@ def serve(given: Input, meter: Meter) -> None:
     from benchmarks.service import batches
     from tests.service.servers import Server
 
-    bodies = [json.dumps(batch).encode() for batch in batches(events_of(given), BATCH)]
+    bodies = [json.dumps(batch).encode() for batch in batches(events_of(given.log), BATCH)]
     user, session, _ = given.latest(1)[0]
     with tempfile.TemporaryDirectory(dir=given.folder) as folder, Server(Path(folder) / "data") as server:
         client, step = server.client(), partial(meter.step, usage=partial(server_usage, server))
