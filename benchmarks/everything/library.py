@@ -105,11 +105,15 @@ def goals(given: Input, meter: Meter) -> None:
             belief.observe(action)
             belief.top(3)
     assistant = fh.Assistant(model)
-    for ask in (assistant.suggest, assistant.shortcuts):
-        with meter.step(f"Assistant.{ask.__name__}", FRAME, SLOW_CALLS):
-            for *_, action in latest[:SLOW_CALLS]:
-                belief.observe(action)
-                ask(belief)
+    for when, calls in (("cold", SLOW_CALLS), ("warm", 10 * SLOW_CALLS)):
+        for ask in (assistant.suggest, assistant.shortcuts):
+            with meter.step(f"Assistant.{ask.__name__}, {when}", FRAME, calls):
+                for *_, action in latest[:calls]:
+                    belief.observe(action)
+                    ask(belief)
+        if when == "cold":
+            with meter.step("Assistant.prepare", "reading"):
+                assistant.prepare()
 
 
 def tracks(given: Input, meter: Meter) -> None:

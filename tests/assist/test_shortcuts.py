@@ -6,6 +6,7 @@ from hypothesis.extra.numpy import arrays
 
 import forehint as fh
 from forehint.assist import shortcuts
+from forehint.assist._cover import best_cover
 from forehint.assist.effort import Effort
 from forehint.assist.trace import likeliest_states
 from forehint.scenarios import demo_log
@@ -36,8 +37,8 @@ def test_a_jump_must_be_allowed_and_save_a_click(tree):
 
 @given(arrays(int, (6, 5), elements=st.integers(0, 6)), st.integers(1, 3))
 def test_the_chosen_set_is_near_the_best(savings, k):
-    walks, states = np.nonzero(savings)
-    chosen = shortcuts.best_cover(walks, states, savings[walks, states].astype(float), k)
+    walks, states = np.divmod(np.flatnonzero(savings), 5)
+    chosen = best_cover(walks, states, savings[walks, states].astype(float), k)
     total = sum(saving for _, saving in chosen)
     assert total == savings[:, [state for state, _ in chosen]].max(axis=1, initial=0).sum()
     assert (1 if k == 1 else 0.8) * oracle.best_total(savings, k) <= total <= oracle.best_total(savings, k)
@@ -47,17 +48,19 @@ def test_the_chosen_set_is_near_the_best(savings, k):
 def test_walks_follow_the_users_policy(policy, monkeypatch):
     monkeypatch.setattr(shortcuts, "WALKS", 20_000)
     model = fh.GoalModel(policy=policy).learn(demo_log(users=8, sessions=40))
-    world, paths = model.world, shortcuts.Paths(model, Effort(model.world), 1e6)
+    world, effort = model.world, Effort(model.user_policy)
+    paths = shortcuts.Paths(model.user_policy, effort, 1e6)
     for goal, name in enumerate(model.goals[:3]):
         for state in map(world.find_state, ("Inbox", "Ticket", "Confirm")):
-            _, states, paid, _ = paths.sample(state, np.eye(len(model.goals))[goal])
+            sample = paths.sample(state, np.eye(len(model.goals))[goal])
+            states, paid = sample.states[sample.place], sample.paid
             expected = (model.policy(goal) * (world.row_states == state)) @ world.transitions
             if len(states):
                 assert np.bincount(states[paid == 1], minlength=world.size) / 20_000 == pytest.approx(
                     expected, abs=0.015
                 )
             else:
-                assert np.isinf(Effort(world).hops(model.goal_states(goal))[state]), name
+                assert np.isinf(effort.hops(np.array([goal]))[0, state]), name
 
 
 def test_missing_states_are_filled_in_from_the_actions():

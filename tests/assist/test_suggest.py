@@ -300,8 +300,8 @@ def test_with_more_goals_than_options_a_row_that_suits_several_is_shared():
 def test_a_large_model_solves_only_the_goals_that_matter(world_of, monkeypatch):
     monkeypatch.setattr(plans, "LARGE", 0)
     model = fh.GoalModel(world_of("door hall hub", *(f"hub g{n}" for n in range(200))), [f"g{n}" for n in range(200)])
-    solved, policy = [], model.policy
-    monkeypatch.setattr(model, "policy", lambda goal: solved.append(goal) or policy(goal))
+    solved, policy = [], model.user_policy.of_goal
+    monkeypatch.setattr(model.user_policy, "of_goal", lambda goal: solved.append(goal) or policy(goal))
     assert fh.Assistant(model, interruption=0).suggest(model.belief(), "hall") == []
     assert solved == []
     sure = believing(model, np.eye(200)[7] + 1e-5)

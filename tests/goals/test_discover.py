@@ -60,3 +60,13 @@ def test_a_goal_given_by_hand_counts_as_reached_before_logging_out():
 def test_where_most_states_have_been_goals_any_state_may_be():
     log = log_of([steps(cell, cell + 1) for cell in range(120)], [str(cell + 1) for cell in range(120)])
     assert len(fh.GoalModel(line(200), policy="counted").learn(log).goals) == 200
+
+
+def test_one_user_who_floods_a_shared_label_does_not_stop_discovery():
+    def goals(labelled_by):
+        users = [*"abcdef", *labelled_by]
+        sessions = [["open", "save"]] * 6 + [["open", "help"]] * len(labelled_by)
+        return set(fh.GoalModel().learn(log_of(sessions, [None] * 6 + ["learn"] * len(labelled_by), users)).goals)
+
+    assert goals("xy" + "z" * 100) == {"learn", "save"}
+    assert goals("qrstuvwxyz") == {"learn"}

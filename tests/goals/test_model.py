@@ -1,4 +1,5 @@
 import doctest
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
@@ -7,6 +8,7 @@ import pytest
 
 import forehint as fh
 from forehint.evaluate.goals import score_goals
+from forehint.goals import model as model_module
 from forehint.scenarios import demo_log
 from tests.goals.helpers import leader, line, log_of, steps, walk
 
@@ -102,6 +104,43 @@ def test_sessions_teach_the_same_live_in_batch_and_merged():
     expected = dict(walk(batch.belief(), 10, 8).top())
     for model in (live.refit(), twice, merged.merge(fh.GoalModel().learn(second))):
         assert dict(walk(model.belief(), 10, 8).top()) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.fixture
+def slow_fits(monkeypatch):
+    """Send every refit to a thread, where it waits until the returned function is called."""
+    go, start, futures = threading.Event(), model_module.fit_in_background, []
+
+    def held_back(make):
+        futures.append(start(lambda: go.wait(60) and make()))
+        return futures[-1]
+
+    def finish():
+        go.set()
+        return [future.exception(60) for future in futures]
+
+    monkeypatch.setattr(model_module, "QUICK_EVENTS", 0)
+    monkeypatch.setattr(model_module, "fit_in_background", held_back)
+    return finish
+
+
+def test_a_slow_refit_holds_up_no_session_and_loses_none(slow_fits):
+    model = fh.GoalModel(line()).learn(log_of([steps(10, 0)] * 2, ["0"] * 2))
+    for goal in (20, 20, 0):
+        walk(model.belief(), 10, goal).end(str(goal))
+    assert slow_fits() == [None]
+    assert model.goals == ["0"]
+    walk(model.belief(), 10, 20).end("20")
+    assert dict(zip(model.goals, model.goal_counts, strict=True)) == {"0": 3, "20": 3}
+
+
+def test_a_slow_refit_does_not_replace_a_later_one(slow_fits):
+    model = fh.GoalModel(line()).learn(log_of([steps(10, 0)] * 20, ["0"] * 20))
+    walk(model.belief(), 10, 20).end("20")
+    model.learn(log_of([steps(10, 5)], ["5"]))
+    slow_fits()
+    walk(model.belief(), 10, 9).end("0")
+    assert set(model.goals) == {"0", "20", "5"}
 
 
 def test_infer_reads_no_label_and_changes_nothing():

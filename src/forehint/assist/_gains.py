@@ -1,7 +1,6 @@
-# mypy: disable-error-code="valid-type, has-type, index"
+# mypy: disable-error-code="valid-type, has-type, index, attr-defined"
 """Equation 2 of Mechtley, as the gain of each action over the noop: V_g(w) − Q_g(w, a), weighed by the belief."""
 
-from collections.abc import Callable
 from typing import Any
 
 import cython
@@ -45,8 +44,26 @@ def plausible_goals(
 
 @cython.final
 @cython.cclass
+class Remaining:
+    """One goal's V_g, from a line of `Effort.remaining`."""
+
+    values: cython.const[cython.float][::1]
+    failing: cython.float
+
+    def __init__(self, line: Any) -> None:
+        self.values, self.failing = line, line[len(line) - 1]
+
+    @cython.cfunc
+    @cython.inline
+    def at(self, state: cython.Py_ssize_t) -> cython.double:
+        """Return V_g, or 0 where the person has arrived or never will."""
+        return self.values[state] if self.values[state] < self.failing else 0
+
+
+@cython.final
+@cython.cclass
 class Gains:
-    """Holds V_g for up to `capacity` goals, and calls `solve(goal)` -> (V_g, cost of failing) for any other.
+    """Reads each goal's `Remaining` from a `Shelf`, and only once it needs it.
 
     With `waived`, a suggested action costs nothing and is taken only if it helps, so no gain is negative.
     """
@@ -56,87 +73,74 @@ class Gains:
     targets: cython.const[cython.int][::1]
     chances: cython.const[cython.double][::1]
     costs: cython.const[cython.double][::1]
-    values: cython.float[:, ::1]
-    failing: cython.float[::1]
-    slot_of: cython.int[::1]
-    goal_in: cython.int[::1]
-    next_slot: cython.Py_ssize_t
+    shelf: object
+    held: list
     waived: cython.bint
-    solve: object
 
-    def __init__(self, world: Any, goals: int, capacity: int, solve: Callable[[int], Any], waived: bool) -> None:
-        self.offsets = world.offsets
-        self.indptr = world.transitions.indptr.astype(np.int32, copy=False)
-        self.targets = world.transitions.indices.astype(np.int32, copy=False)
-        self.chances = world.transitions.data
-        self.costs = world.costs
-        self.values = np.empty((capacity, world.size), np.float32)
-        self.failing = np.empty(capacity, np.float32)
-        self.slot_of = np.full(goals, -1, np.int32)
-        self.goal_in = np.full(capacity, -1, np.int32)
-        self.solve = solve
-        self.waived = waived
+    def __init__(self, world: Any, shelf: Any, waived: bool) -> None:
+        self.offsets, self.costs = world.offsets, world.costs
+        self.indptr, self.targets, self.chances = world.rows.indptr, world.rows.indices, world.rows.data
+        self.shelf, self.held, self.waived = shelf, shelf.held, waived
 
     @cython.cfunc
-    def _load(self, goal: cython.Py_ssize_t) -> None:
-        """Put a goal's values in the oldest slot. Other threads may run during `solve`, but not after it."""
-        values: cython.float[::1]
-        values, failing = self.solve(goal)  # type: ignore[operator]
-        if self.slot_of[goal] < 0:
-            slot: cython.Py_ssize_t = self.next_slot
-            self.next_slot = (slot + 1) % self.goal_in.shape[0]
-            if self.goal_in[slot] >= 0:
-                self.slot_of[self.goal_in[slot]] = -1
-            self.values[slot, :] = values
-            self.failing[slot] = failing
-            self.goal_in[slot] = goal
-            self.slot_of[goal] = slot
+    def _of(self, goal: cython.Py_ssize_t, belief: object) -> Remaining:
+        found = self.held[goal]
+        return self.shelf.fetch(goal, belief) if found is None else found  # type: ignore[no-any-return]
 
     @cython.cfunc
     @cython.inline
-    def _remaining(self, goal: cython.Py_ssize_t, state: cython.Py_ssize_t) -> cython.double:
-        """Return V_g, or 0 where the person has arrived or never will."""
-        if self.slot_of[goal] < 0:
-            self._load(goal)
-        slot: cython.Py_ssize_t = self.slot_of[goal]
-        return self.values[slot, state] if self.values[slot, state] < self.failing[slot] else 0
-
-    @cython.cfunc
-    @cython.inline
-    def _gain(self, goal: cython.Py_ssize_t, state: cython.Py_ssize_t, row: cython.Py_ssize_t) -> cython.double:
-        value: cython.double = self._remaining(goal, state)
+    def _gain(self, ahead: Remaining, value: cython.double, row: cython.Py_ssize_t) -> cython.double:
+        """Return the gain of a row in a state in which `ahead` has `value`."""
         if value == 0:
             return 0
-        slot: cython.Py_ssize_t = self.slot_of[goal]
         gain: cython.double = value
         outcome: cython.Py_ssize_t
         for outcome in range(self.indptr[row], self.indptr[row + 1]):
-            gain -= self.chances[outcome] * self.values[slot, self.targets[outcome]]
+            gain -= self.chances[outcome] * ahead.values[self.targets[outcome]]
         if self.waived:
             return max(gain, 0)
         gain -= self.costs[row]
         return gain if abs(gain) > ROUNDING * value else 0
 
-    def under_way(self, state: cython.Py_ssize_t, goals: cython.const[cython.Py_ssize_t][::1]) -> Any:
+    def under_way(self, state: cython.Py_ssize_t, goals: cython.const[cython.Py_ssize_t][::1], belief: object) -> Any:
         """Return, for each of `goals`, whether it is still to be reached from `state`."""
-        return np.array([self._remaining(goals[i], state) > 0 for i in range(goals.shape[0])], bool)
+        return np.array([self._of(goals[i], belief).at(state) > 0 for i in range(goals.shape[0])], bool)
 
-    def table(self, state: cython.Py_ssize_t, goals: cython.const[cython.Py_ssize_t][::1]) -> Any:
+    def table(self, state: cython.Py_ssize_t, goals: cython.const[cython.Py_ssize_t][::1], belief: object) -> Any:
         """Return the gains in one state, as [its rows, `goals`]."""
         first: cython.Py_ssize_t = self.offsets[state]
-        table = np.empty((self.offsets[state + 1] - first, goals.shape[0]))
+        table = np.empty((goals.shape[0], self.offsets[state + 1] - first))
         cells: cython.double[:, ::1] = table
         row: cython.Py_ssize_t
         column: cython.Py_ssize_t
-        for column in range(cells.shape[1]):
-            for row in range(cells.shape[0]):
-                cells[row, column] = self._gain(goals[column], state, first + row)
-        return table
+        for column in range(cells.shape[0]):
+            ahead: Remaining = self._of(goals[column], belief)
+            value: cython.double = ahead.at(state)
+            for row in range(cells.shape[1]):
+                cells[column, row] = self._gain(ahead, value, first + row)
+        return table.T
+
+    def harms(
+        self,
+        state: cython.Py_ssize_t,
+        row: cython.Py_ssize_t,
+        protected: cython.const[cython.uchar][::1],
+        tolerance: cython.double,
+        belief: object,
+    ) -> bool:
+        """Say whether a row loses more than `tolerance` for one of the `protected` goals."""
+        goal: cython.Py_ssize_t
+        for goal in range(protected.shape[0]):
+            if protected[goal]:
+                ahead: Remaining = self._of(goal, belief)
+                if self._gain(ahead, ahead.at(state), row) < -tolerance:
+                    return True
+        return False
 
     def rank(
         self,
         state: cython.Py_ssize_t,
-        belief: cython.const[cython.double][::1],
+        probabilities: object,
         plausible: cython.const[cython.uchar][::1],
         tolerance: cython.double,
         negligible: cython.double,
@@ -147,8 +151,11 @@ class Gains:
         A row that loses more than `tolerance` for a plausible goal is left out. Once none is left, the other goals
         need not be solved.
         """
+        belief: cython.const[cython.double][::1] = probabilities
         first: cython.Py_ssize_t = self.offsets[state]
         count: cython.Py_ssize_t = self.offsets[state + 1] - first
+        if count == 1 and not self.waived:
+            return []  # there is nothing to choose
         open_rows: cython.pointer[Candidate] = cython.cast(
             cython.pointer[Candidate], calloc(count + 1, cython.sizeof(Candidate))
         )
@@ -162,12 +169,12 @@ class Gains:
                 open_rows[i].row = first + i
             for protected in range(1, -1, -1):
                 for goal in range(belief.shape[0]):
-                    if plausible[goal] != protected:
+                    if count == 0 or plausible[goal] != protected or (not protected and belief[goal] <= negligible):
                         continue
-                    if not protected and belief[goal] <= negligible:
-                        continue
+                    ahead: Remaining = self._of(goal, probabilities)
+                    value: cython.double = ahead.at(state)
                     for i in range(count - 1, -1, -1):
-                        gain: cython.double = self._gain(goal, state, open_rows[i].row)
+                        gain: cython.double = self._gain(ahead, value, open_rows[i].row)
                         open_rows[i].saving += belief[goal] * gain
                         if protected and gain < -tolerance:
                             count -= 1
@@ -182,13 +189,14 @@ class Gains:
         self,
         state: cython.Py_ssize_t,
         row: cython.Py_ssize_t,
-        belief: cython.const[cython.double][::1],
+        probabilities: object,
         visible: cython.const[cython.uchar][::1],
         plausible: cython.const[cython.uchar][::1],
         negligible: cython.double,
         names: list,
     ) -> tuple:
         """Return the names of the likeliest visible and plausible goals that gain from a row."""
+        belief: cython.const[cython.double][::1] = probabilities
         best = cython.declare(cython.Py_ssize_t[11])  # MAX_SERVED, and one that is falling off the end
         limit: cython.Py_ssize_t = MAX_SERVED
         count: cython.Py_ssize_t = 0
@@ -196,7 +204,10 @@ class Gains:
         for goal in range(belief.shape[0]):
             if belief[goal] <= (belief[best[count - 1]] if count == limit else negligible):
                 continue
-            if visible[goal] and plausible[goal] and self._gain(goal, state, row) > 0:
+            if not (visible[goal] and plausible[goal]):
+                continue
+            ahead: Remaining = self._of(goal, probabilities)
+            if self._gain(ahead, ahead.at(state), row) > 0:
                 place: cython.Py_ssize_t = count
                 while place and belief[best[place - 1]] < belief[goal]:
                     best[place] = best[place - 1]

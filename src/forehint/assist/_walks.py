@@ -11,6 +11,12 @@ from cython.cimports.libc.math import INFINITY, expf
 MULTIPLIER = cython.declare(cython.ulonglong, 6364136223846793005)
 INCREMENT = cython.declare(cython.ulonglong, 1442695040888963407)
 
+# A sampled person gives up after SPARE_STEPS plus DETOUR times the steps of the shortest way.
+SPARE_STEPS = cython.declare(cython.Py_ssize_t, 10)
+DETOUR = cython.declare(cython.Py_ssize_t, 4)
+MAX_STEPS = 2_000_000
+"""Where goals are so far away that the walks could have more steps than this in all, fewer are taken."""
+
 
 @cython.final
 @cython.cclass
@@ -27,6 +33,13 @@ class Guide:
         """`hops` is each state's least number of steps to the goal. `chosen_rows` are in ascending order."""
         self.goal, self.hops, self.attraction = goal, hops, attraction
         self.chosen_rows, self.times_chosen = chosen_rows, times_chosen
+
+    @cython.cfunc
+    def patience(self, state: cython.Py_ssize_t) -> cython.Py_ssize_t:
+        """Return the most steps that a walk from a state takes: none, if the goal is reached or out of reach."""
+        if not 0 < self.hops[state] < INFINITY:
+            return 0
+        return SPARE_STEPS + DETOUR * cython.cast(cython.Py_ssize_t, self.hops[state])
 
     @cython.cfunc
     def first_chosen(self, row: cython.Py_ssize_t) -> cython.Py_ssize_t:
@@ -47,7 +60,7 @@ class Guide:
 class Walker:
     """Draws from the mixture that makes a user policy: counted choices, slips from habit, and a softmax.
 
-    It holds the GIL from the start of `walk` to its end, so threads may share it.
+    It holds the GIL from the first walk of a call to the last, so threads may share it.
     """
 
     offsets: cython.const[cython.int][::1]
@@ -66,14 +79,13 @@ class Walker:
     seed: cython.ulonglong
 
     def __init__(self, world: Any, utility: Any, habit: Any, slip: float, strength: float) -> None:
-        self.offsets, self.costs, self.chances = world.offsets, world.costs, world.transitions.data
-        self.indptr = world.transitions.indptr.astype(np.int32, copy=False)
-        self.targets = world.transitions.indices.astype(np.int32, copy=False)
+        self.offsets, self.costs = world.offsets, world.costs
+        self.indptr, self.targets, self.chances = world.rows.indptr, world.rows.indices, world.rows.data
         self.deterministic = world.deterministic
         self.utility, self.habit, self.slip, self.strength = utility, habit, slip, strength
         self.running_odds = np.empty(len(world.costs))
         self.odds_of = np.full(world.size, -1, np.intp)  # the goal whose running sums a state's rows hold
-        self.latest = np.zeros(world.size, np.intp)
+        self.latest = np.zeros(world.size, np.intp)  # each state's last entry, if that entry is still about it
 
     @cython.cfunc
     @cython.exceptval(check=False)
@@ -151,34 +163,51 @@ class Walker:
                 return self.targets[outcome]
         return self.targets[self.indptr[row + 1] - 1]
 
-    def walk(self, start: cython.Py_ssize_t, guides: list, limits: cython.const[cython.Py_ssize_t][::1]) -> tuple:
-        """Take one walk for each guide, of at most its limit in steps. The same arguments give the same walks.
+    def walk(self, start: cython.Py_ssize_t, guides: list, counts: cython.const[cython.Py_ssize_t][::1]) -> tuple:
+        """Take `counts` walks with each guide. The same arguments give the same walks.
 
-        Return three arrays, with an entry for each state that a walk came to: the walk, the state, and the cost
-        that had been paid when it first did so.
+        Return the arrays of a `Sample`, and how many of the walks that were asked for each one stands for.
         """
-        room = np.sum(limits)
-        result = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room)
-        walks: cython.Py_ssize_t[::1] = result[0]
-        states: cython.Py_ssize_t[::1] = result[1]
-        paid: cython.double[::1] = result[2]
+        guide: Guide
+        at: cython.Py_ssize_t
+        room: cython.Py_ssize_t = 0
+        longest: cython.Py_ssize_t = 0
+        for at, guide in enumerate(guides):
+            room, longest = room + counts[at] * guide.patience(start), max(longest, guide.patience(start))
+        stride: cython.Py_ssize_t = 1 + room // MAX_STEPS
+        room = room // stride + longest * len(guides) if stride > 1 else room
+        result = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room)
+        states: cython.Py_ssize_t[::1] = result[0]
+        walks: cython.Py_ssize_t[::1] = result[1]
+        places: cython.Py_ssize_t[::1] = result[2]
+        paid: cython.double[::1] = result[3]
+        found: cython.Py_ssize_t = 0
         size: cython.Py_ssize_t = 0
-        walk: cython.Py_ssize_t
+        asked: cython.Py_ssize_t = 0
+        taken: cython.Py_ssize_t = 0
         self.seed = start
-        for walk in range(len(guides)):
-            guide: Guide = guides[walk]
-            state: cython.Py_ssize_t = start
-            begun: cython.Py_ssize_t = size
-            cost: cython.double = 0
-            for _ in range(limits[walk]):
-                if not 0 < guide.hops[state] < INFINITY:
-                    break
-                row: cython.Py_ssize_t = self.choose_row(guide, state)
-                cost += self.costs[row]
-                state = self.next_state(row)
-                place: cython.Py_ssize_t = self.latest[state]
-                if not (begun <= place < size and states[place] == state):
-                    self.latest[state] = size
-                    walks[size], states[size], paid[size] = walk, state, cost
-                    size += 1
-        return tuple([column[:size] for column in result])
+        for at, guide in enumerate(guides):
+            for _walk in range(counts[at] if guide.patience(start) else 0):
+                asked += 1
+                if (asked - 1) % stride:
+                    continue
+                state: cython.Py_ssize_t = start
+                cost: cython.double = 0
+                for _step in range(guide.patience(start)):
+                    row: cython.Py_ssize_t = self.choose_row(guide, state)
+                    cost += self.costs[row]
+                    state = self.next_state(row)
+                    entry: cython.Py_ssize_t = self.latest[state]
+                    known: cython.bint = entry < size and states[places[entry]] == state
+                    if not (known and walks[entry] == taken):
+                        if not known:
+                            states[found] = state
+                            found += 1
+                        walks[size], places[size], paid[size] = taken, places[entry] if known else found - 1, cost
+                        self.latest[state] = size
+                        size += 1
+                    if not 0 < guide.hops[state] < INFINITY:
+                        break
+                taken += 1
+        stands_for: cython.double = cython.cast(cython.double, asked) / max(taken, 1)
+        return result[0][:found], result[1][:size], result[2][:size], result[3][:size], stands_for

@@ -18,8 +18,7 @@ from forehint.assist._gains import plausible_goals
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from forehint.assist._gains import Gains
-    from forehint.goals import GoalModel
+    from forehint.assist.plans import Plans
 
     Vector = NDArray[np.float64]
 
@@ -36,9 +35,10 @@ class _OutOfTimeError(Exception):
 class Search:
     """One decision's search. Beliefs are vectors over `goals`."""
 
-    model: GoalModel
-    gains: Gains
+    plans: Plans
     goals: NDArray[np.intp]
+    present: Vector
+    """The belief over all the model's goals."""
     prior: Vector
     heeding: float
     worthwhile: float
@@ -49,20 +49,23 @@ class Search:
     deadline: float = np.inf
     random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
-    def deepen(self, state: int, belief: Vector, depth: int, seconds: float) -> dict[int, float]:
+    def deepen(self, state: int, depth: int, seconds: float) -> dict[int, float]:
         """Return, by row, what each hint saves if it is taken, from the deepest search that ends in time."""
-        deadline = time.perf_counter() + seconds
+        belief, deadline = self.present[self.goals], time.perf_counter() + seconds
         advantages = self._expand(state, belief, 1)[1]
         self.deadline = deadline
         with suppress(_OutOfTimeError):
             for level in range(2, min(depth, MAX_DEPTH) + 1):
                 advantages = self._expand(state, belief, level)[1]
-        first = int(self.model.world.offsets[state])
-        interruption = self.worthwhile * belief @ self.gains.under_way(state, self.goals)
+        first = int(self.plans.world.offsets[state])
+        interruption = self.worthwhile * belief @ self._under_way(state)
         return {first + row: float(advantage / self.heeding + interruption) for row, advantage in advantages.items()}
 
+    def _under_way(self, state: int) -> NDArray[np.bool_]:
+        return self.plans.gains.under_way(state, self.goals, self.present)
+
     def _value(self, state: int, belief: Vector, depth: int) -> float:
-        belief = belief * self.gains.under_way(state, self.goals)
+        belief = belief * self._under_way(state)
         if not belief.any():
             return 0.0
         silent, advantages = self._expand(state, belief, depth)
@@ -72,16 +75,16 @@ class Search:
         """Return what later hints save after the noop, and how much more each hint at this step would."""
         if time.perf_counter() > self.deadline:
             raise _OutOfTimeError
-        belief = belief * self.gains.under_way(state, self.goals)
-        table, heeding = self.gains.table(state, self.goals), self.heeding
+        belief = belief * self._under_way(state)
+        table, heeding = self.plans.gains.table(state, self.goals, self.present), self.heeding
         now = heeding * (table @ belief - self.worthwhile * belief.sum())
         protected = plausible_goals(belief / (belief.sum() or 1), self.prior, self.plausible)
         fair = ~((table < -self.tolerance) & protected).any(axis=1)
         hints = [row for row in np.argsort(-now).tolist() if fair[row]][:WIDTH]
-        if depth == 1:
+        if depth == 1 or self.plans.fit.policy.is_hub(state):
             return 0.0, {row: float(now[row]) for row in hints}
-        first = self.model.world.offsets[state]
-        unprompted = self.model.policies_at(state)[:, self.goals] * belief
+        first = self.plans.world.offsets[state]
+        unprompted = self.plans.fit.policy.of_state(state)[:, self.goals] * belief
         later = {
             row: weight * self._after(first + row, unprompted[row], depth)
             for row, weight in self._sample(unprompted.sum(axis=1))
@@ -95,7 +98,7 @@ class Search:
         return silent, advantages
 
     def _after(self, row: int, belief: Vector, depth: int) -> float:
-        matrix = self.model.world.transitions
+        matrix = self.plans.world.transitions
         outcomes = slice(matrix.indptr[row], matrix.indptr[row + 1])
         chances, states = matrix.data[outcomes], matrix.indices[outcomes]
         return sum(w * chances[i] * self._value(states[i], belief, depth - 1) for i, w in self._sample(chances))

@@ -2,12 +2,49 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
+from forehint.assist._gains import MAX_SERVED
+from forehint.assist.suggestions import Suggestion, suggestion
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+    from forehint.assist.plans import Plans
+
+MAX_ROWS: Final = 500
+"""Of more actions than this, only about so many are weighed as options: each goal's best, and the best for all."""
+
+
+def one_per_goal(
+    plans: Plans, state: int, belief: NDArray[np.float64], plausible: NDArray[np.bool_], tolerance: float, k: int
+) -> list[Suggestion]:
+    """Return a hint for each plausible goal, best first, with goals that share one listed together; or else nothing."""
+    goals = np.flatnonzero(plausible)
+    if not (1 < len(goals) <= plans.most_goals and plans.count_actions(state) > 1):
+        return []
+    goals = goals[np.argsort(-belief[goals], kind="stable")]
+    goals = goals[plans.gains.under_way(state, goals, belief)]
+    gains, weights = plans.gains.table(state, goals, belief), belief[goals]
+    places = np.arange(len(gains))
+    if len(gains) > MAX_ROWS:
+        each = max(1, MAX_ROWS // max(len(goals), 1))
+        places = np.union1d(np.argpartition(-gains, each, axis=0)[:each], np.argmax(gains @ weights))
+        gains = gains[places]
+    if plans.doubtful:
+        gains[plans.shunned(state, places)[:, goals]] = -np.inf
+    chosen = fair_options(gains, weights, tolerance, k)
+    if chosen is None:
+        return []
+    offers = []
+    for option in set(chosen.tolist()):
+        served = np.flatnonzero(chosen == option)
+        names = tuple(plans.goals[goal] for goal in goals[served[:MAX_SERVED]])
+        saving = max(float(gains[option, served] @ weights[served]), 0.0)
+        offers.append(suggestion(plans.action(plans.world.offsets[state] + places[option]), saving, names))
+    return sorted(offers, key=lambda offer: -offer.saving)
 
 
 def fair_options(

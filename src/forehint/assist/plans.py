@@ -7,21 +7,24 @@ from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
-from forehint.assist._gains import Gains
+from forehint.assist._gains import Gains, Remaining
 from forehint.assist.effort import Effort
+from forehint.assist.shelf import Shelf
 from forehint.assist.shortcuts import Paths
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from forehint.goals import GoalModel
+    from forehint.goals.fit import Fit
 
 LARGE: Final = 5_000_000
 """A model is large if it has more (goal, row) pairs than this."""
 UNLIKELY: Final = 1e-3
 """In a large model, a goal that is neither plausible nor this likely is not worth solving for."""
-MOST_SOLVED: Final = 16
-"""Nor is one that so many others match."""
+FEW_GOALS, MANY_GOALS = 16, 128
+"""Nor is one that a few others match. Where more than many are plausible there, one of them nearly always objects."""
+PAIRS_PER_CALL: Final = 25_000_000
+"""One call solves about so many (goal, row) pairs at most, which takes under a second, or else a few goals."""
 SHUNNED, FAVOURED = 0.25, 0.5
 """People shun an action that they take at less than the first share of their commonest one's rate, and favour one
 that they take at more than the second."""
@@ -30,42 +33,63 @@ that they take at more than the second."""
 class Plans:
     """Tables that are filled as goals come to matter."""
 
-    def __init__(self, model: GoalModel, waived: bool, memory: float) -> None:
-        self.version, self.world, self.goals = model.version, model.world, model.goals
-        self._model, self._effort, self._memory = model, Effort(self.world), memory
-        paid = self.world.costs[self.world.costs > 0]
-        self.step = float(np.median(paid)) if len(paid) else 1.0
-        """The cost of a usual step."""
-        self._large = len(self.goals) * len(self.world.costs) > LARGE
-        self.doubtful = self.world.counts is not None and not self.world.deterministic
+    def __init__(self, fit: Fit, waived: bool, memory: float) -> None:
+        self.fit, self.world, self.goals = fit, fit.world, fit.catalogue.names.names
+        world, goals = self.world, len(self.goals)
+        self._effort, self._memory = Effort(fit.policy), memory
+        self.step = world.usual_cost
+        self.large = goals * len(world.costs) > LARGE
+        self.most_goals = min(max(PAIRS_PER_CALL // max(len(world.costs), 1), FEW_GOALS), MANY_GOALS)
+        """The most goals that options and look-ahead follow and, in a large model, that a hint is checked against."""
+        self.doubtful = world.counts is not None and not world.deterministic
         """Whether what looks like chance in this world may be a difference that its log does not show."""
-        capacity = max(1, min(len(self.goals), int(memory / (4 * max(self.world.size, 1)))))
-        self.gains = Gains(self.world, len(self.goals), capacity, self._solve, waived)
+        self._remaining = Shelf(
+            goals, world.size + 1, memory, self._effort.batch, self._effort.remaining, lambda _, line: Remaining(line)
+        )
+        self.gains = Gains(world, self._remaining, waived)
+        self._hub_favourites: dict[int, NDArray[np.float32]] = {}
+
+    def solve_all(self) -> None:
+        """Solve every goal for hints and for shortcuts."""
+        self._remaining.fill()
+        self.paths.guides.fill()
+
+    def too_many(self, goals: NDArray[np.bool_]) -> bool:
+        """Say whether checking a hint against all these goals would take too long."""
+        return self.large and int(np.count_nonzero(goals)) > self.most_goals
 
     def negligible(self, belief: NDArray[np.float64]) -> float:
         """Return the probability up to which a goal that is not plausible is left out of a saving."""
-        if not self._large:
+        if not self.large:
             return 0.0
-        runner_up = np.partition(belief, -MOST_SOLVED - 1)[-MOST_SOLVED - 1] if len(belief) > MOST_SOLVED else 0
+        runner_up = np.partition(belief, -FEW_GOALS - 1)[-FEW_GOALS - 1] if len(belief) > FEW_GOALS else 0
         return max(UNLIKELY, float(runner_up))
-
-    def _solve(self, goal: int) -> tuple[NDArray[np.float32], float]:
-        return self._effort.remaining(self._model.policy(goal), self._model.goal_states(goal))
 
     @cached_property
     def paths(self) -> Paths:
         """The sampler of people's paths."""
-        return Paths(self._model, self._effort, self._memory)
+        return Paths(self.fit.policy, self._effort, self._memory)
 
     @cached_property
     def endings(self) -> frozenset[int]:
         """The rows that mostly lead into a goal. Where most states are goals, entering one ends nothing."""
         is_goal = np.zeros(self.world.size)
-        for goal in range(len(self.goals)):
-            is_goal[self._model.goal_states(goal)] = 1
+        is_goal[self.fit.tally.membership.indices] = 1
         if 2 * is_goal.sum() > self.world.size:
             return frozenset()
         return frozenset(np.flatnonzero(self.world.transitions @ is_goal > 0.5).tolist())
+
+    @cached_property
+    def _common_states(self) -> NDArray[np.bool_]:
+        return self.world.visible_states(None)
+
+    def may_see(self, states: NDArray[np.intp], user: str | None) -> NDArray[np.bool_]:
+        """Return, for each of some states, whether `user` may be shown it."""
+        visible = self._common_states[states]
+        if user is not None and self.world.counts is not None:
+            own, names = self.world.counts.state_audience.private_to(user), self.world.states
+            visible[~visible] = [names[state] in own for state in states[~visible].tolist()]
+        return visible
 
     def action(self, row: int) -> str:
         """Return the label of a row's action."""
@@ -75,12 +99,18 @@ class Plans:
         """Return how many actions are possible in a state."""
         return int(self.world.offsets[state + 1] - self.world.offsets[state])
 
-    def shunned(self, state: int) -> NDArray[np.bool_]:
-        """Return, as [the state's rows, goals], the actions that one goal favours and people with another shun.
+    def shunned(self, state: int, places: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Return, as [some of the state's rows, goal], the actions that one goal favours and people with another shun.
 
         Where two situations look alike, a learned world offers each one's outcome to both as a gamble. It may then
         seem that closing a ticket sometimes issues a refund, but people who want a refund know better.
         """
-        policies = self._model.policies_at(state)
-        favourite = policies.max(axis=0, initial=0)
-        return (policies < SHUNNED * favourite) & (policies > FAVOURED * favourite).any(axis=1, keepdims=True)
+        policy = self.fit.policy
+        if policy.is_hub(state):
+            if state not in self._hub_favourites:
+                parts = [policy.of_rows(rows).max(axis=0) for rows in policy.batches(state)]
+                self._hub_favourites[state] = np.max(parts, axis=0)
+            chances, favourite = policy.of_rows(self.world.offsets[state] + places), self._hub_favourites[state]
+        else:
+            chances, favourite = policy.of_state(state)[places], policy.of_state(state).max(axis=0)
+        return (chances < SHUNNED * favourite) & (chances > FAVOURED * favourite).any(axis=1, keepdims=True)

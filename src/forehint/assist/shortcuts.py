@@ -6,89 +6,68 @@ problem over sampled paths, in which a waypoint of several goals can be worth mo
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 import numpy as np
 
 from forehint.assist._walks import Guide, Walker
-from forehint.goals.storage import Cache
+from forehint.assist.shelf import Shelf
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from forehint.assist.effort import Effort
-    from forehint.goals import GoalModel
+    from forehint.goals.policy import UserPolicy
 
 WALKS: Final = 500
-SPARE_STEPS, DETOUR = 10, 4
-"""A sampled person gives up after SPARE_STEPS plus DETOUR times the steps of the shortest way."""
-MAX_STEPS: Final = 2_000_000
-"""Where goals are so far away that the walks could have more steps than this in all, fewer are taken."""
-MAX_SWAP_ROUNDS: Final = 3
+MAX_PAIRS: Final = 25_000_000
+"""With more (goal, state) pairs than this, only the likeliest goals get walks."""
+PAIRS_PER_CALL, MIN_GOALS = 2_500_000, 16
+"""They are as many as make so many pairs, and at least so many."""
+BATCH: Final = 32
+"""The most goals whose guides are made together."""
+
+
+class Sample(NamedTuple):
+    """An entry for each state that a walk came to."""
+
+    states: NDArray[np.intp]
+    """The distinct states, in the order in which they were first come to."""
+    walk: NDArray[np.intp]
+    place: NDArray[np.intp]
+    """In `states`."""
+    paid: NDArray[np.float64]
+    """The cost that the walk had paid when it first came there."""
+    weight: float
+    """The probability that one walk stands for."""
 
 
 class Paths:
     """Samples where people go next, under one fit of a goal model."""
 
-    def __init__(self, model: GoalModel, effort: Effort, memory: float) -> None:
-        self._model, self._effort = model, effort
-        self._policy = policy = model.user_policy
-        strength = policy.parameters.strength
-        slip = 1.0 if policy.attraction is None else policy.parameters.slip
-        self._walker = Walker(model.world, policy.utility, policy.habit, slip, np.inf if strength is None else strength)
-        self._choices = policy.tally.choices.tocsc().astype(np.float32)
-        self._choices.sort_indices()
-        self._guides = Cache(memory)
+    def __init__(self, policy: UserPolicy, effort: Effort, memory: float) -> None:
+        self._policy, self._effort = policy, effort
+        world, goals, strength = policy.world, len(policy.goals), policy.parameters.strength or np.inf
+        self._walker = Walker(world, policy.utility, policy.habit, policy.from_habit, strength)
+        self._most_goals = goals if goals * world.size <= MAX_PAIRS else max(PAIRS_PER_CALL // world.size, MIN_GOALS)
+        self.guides = Shelf(goals, 2 * world.size, memory, min(BATCH, self._most_goals), self._lines, self._guide)
 
-    def _guide(self, goal: int) -> tuple[Guide, NDArray[np.float32]]:
-        found = self._guides.get(goal)
-        if found is None:
-            hops, table = self._effort.hops(self._model.goal_states(goal)), self._policy.attraction
-            attraction = np.zeros_like(hops) if table is None else table.of(goal).copy()
-            counted = slice(*self._choices.indptr[goal : goal + 2])
-            guide = Guide(
-                goal, hops, attraction, self._choices.indices[counted].astype(np.int32), self._choices.data[counted]
-            )
-            found = self._guides.keep(goal, (guide, hops), 2 * hops.nbytes)
-        return found
+    def _lines(self, goals: NDArray[np.intp]) -> NDArray[np.float32]:
+        return np.hstack([self._effort.hops(goals), self._policy.attraction_of(goals).T])
 
-    def sample(self, state: int, belief: NDArray[np.float64]) -> tuple[NDArray, NDArray, NDArray, float]:
-        """Return what `Walker.walk` does for people spread evenly over the belief, and the weight of one walk."""
-        counts = np.diff(np.rint(np.cumsum(belief) * WALKS).astype(np.intp), prepend=0)
-        guides, limits = [], []
-        for goal in np.flatnonzero(counts).tolist():
-            guide, hops = self._guide(goal)
-            if 0 < (ahead := float(hops[state])) < np.inf:
-                guides += [guide] * counts[goal]
-                limits += [SPARE_STEPS + DETOUR * int(ahead)] * counts[goal]
-        stride = 1 + sum(limits) // MAX_STEPS
-        taken = guides[::stride]
-        walks, states, paid = self._walker.walk(state, taken, np.array(limits[::stride], np.intp))
-        return walks, states, paid, len(guides) / max(len(taken), 1) / WALKS
+    def _guide(self, goal: int, line: NDArray[np.float32]) -> Guide:
+        choices, size = self._policy.choices_by_goal, self._policy.world.size
+        counted = slice(*choices.indptr[goal : goal + 2])
+        return Guide(goal, line[:size], line[size:], choices.indices[counted].astype(np.int32), choices.data[counted])
 
-
-def best_cover(
-    walks: NDArray[np.intp], states: NDArray[np.intp], savings: NDArray[np.float64], k: int
-) -> list[tuple[int, float]]:
-    """Return at most k (state, total saving) with nearly the largest Σ over walks of the best saving on that walk.
-
-    Each (walk, state) occurs once. The greedy choice is within 1 − 1/e of the best, and swaps then improve on it.
-    """
-    if len(states) == 0:
-        return []
-    candidates, candidate = np.unique(states, return_inverse=True)
-    k = min(k, len(candidates))
-    saved = np.zeros((k, walks.max() + 1))
-    chosen = [-1] * k
-    for _ in range(1 + MAX_SWAP_ROUNDS):
-        before = chosen.copy()
-        for slot in range(k):
-            saved[slot] = 0
-            added = np.bincount(candidate, np.maximum(savings - saved.max(axis=0)[walks], 0))
-            chosen[slot] = int(added.argmax()) if added.any() else -1
-            own = candidate == chosen[slot]
-            saved[slot, walks[own]] = savings[own]
-        if chosen == before:
-            break
-    totals = np.bincount(saved.argmax(axis=0), saved.max(axis=0), k)
-    return [(int(candidates[chosen[slot]]), float(totals[slot])) for slot in np.argsort(-totals) if totals[slot] > 0]
+    def sample(self, state: int, belief: NDArray[np.float64]) -> Sample:
+        """Return the walks of people who are spread evenly over the belief."""
+        if self._most_goals < len(belief):
+            belief = belief.copy()
+            belief[np.argsort(-belief, kind="stable")[self._most_goals :]] = 0
+        counts = np.rint(np.cumsum(belief) * WALKS).astype(np.intp)
+        counts[1:] -= counts[:-1].copy()
+        goals, held = np.flatnonzero(counts), self.guides.held
+        guides = [held[goal] or self.guides.fetch(goal, counts) for goal in goals.tolist()]
+        *entries, stands_for = self._walker.walk(state, guides, counts[goals])
+        return Sample._make([*entries, stands_for / WALKS])

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 import numpy as np
 
 from forehint.assist import Assistant
+from forehint.assist._cover import best_cover
 from forehint.assist.effort import Effort
-from forehint.assist.shortcuts import best_cover
 from forehint.core.errors import InputError
 from forehint.core.estimate import Estimate, mean, ratio, share
 from forehint.core.progress import Progress, silent
@@ -205,14 +205,14 @@ class _Layout:
 
     @cached_property
     def _values(self) -> NDArray[np.float32]:
-        model, effort = self.model, Effort(self.model.world)
-        return np.array([effort.remaining(model.policy(g), model.goal_states(g))[0] for g in range(len(model.goals))])
+        effort = Effort(self.model.user_policy)
+        return np.vstack([effort.remaining(np.array([goal]))[:, :-1] for goal in range(len(self.model.goals))])
 
     def _greedy_jumps(self, belief: Belief, state: str) -> list[str]:
         """Equation 2 with a whole set of jumps as the assistant's action, of which each goal takes its best."""
         world = self.model.world
         savings = belief.probabilities[:, None] * (self._values[:, [world.find_state(state)]] - 1 - self._values)
-        goals, targets = np.nonzero(savings > 0)
+        goals, targets = np.divmod(np.flatnonzero(savings > 0), world.size)
         return [world.states[target] for target, _ in best_cover(goals, targets, savings[goals, targets], SLOTS)]
 
 

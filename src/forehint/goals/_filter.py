@@ -111,7 +111,7 @@ class Filter:
 
     def _restart(self) -> None:
         """Go back to before the first step, under the model's latest fit."""
-        self._fit = self._model._current()
+        self._fit = self._model.latest_fit()
         self.evidence = evidence = self._fit.evidence
         self.known_steps = evidence.steps.get
         self.switch, self.going_on, self.literal = evidence.parameters.switch, evidence.going_on, evidence.literal

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from forehint.core.checks import check_count
 from forehint.core.errors import InputError
 from forehint.core.guess import Guess
 from forehint.core.labels import MISSING, START
@@ -40,18 +41,21 @@ class Belief(Filter):
 
     def top(self, k: int = 10) -> list[Guess]:
         """Return the likeliest goals that this user may be shown."""
+        check_count("k", k, 0)
         probabilities = self.probabilities
         return _best(probabilities, self._fit.prior.visible(self.user), self._fit.catalogue.names.names, k)
 
     def next_actions(self, state: str | None = None, k: int = 3) -> list[Guess]:
         """Return the likeliest next actions, Σ_g P(g)·π(a|w,g). A state never seen has none."""
-        probabilities, policy = self.probabilities, self._fit.evidence.policy
+        check_count("k", k, 0)
+        probabilities, policy = self.probabilities, self._fit.policy
         world = policy.world
         code = world.find_state(state if state is not None else self.state if self.steps else START)
         if code == MISSING:
             return []
         rows = slice(*world.offsets[code : code + 2])
-        chances = policy.of_state(code) @ probabilities + self.unknown * policy.aimless[rows]
+        parts = map(policy.of_rows, policy.batches(code)) if policy.is_hub(code) else [policy.of_state(code)]
+        chances = np.concatenate([part @ probabilities for part in parts]) + self.unknown * policy.aimless[rows]
         names = [world.actions[action] for action in world.row_actions[rows].tolist()]
         return _best(chances, np.array([self._fit.may_see_action(name, self.user) for name in names], bool), names, k)
 
@@ -68,9 +72,11 @@ class Belief(Filter):
         """
         if not (goal is None or isinstance(goal, str)):
             raise InputError(f"A goal must be a string, not {goal!r}.")
-        if self._history:
-            self._model._learn_session(self, goal)
-        self._restart()
+        try:
+            if self._history:
+                self._model._learn_session(self, goal)
+        finally:  # a refit may fail after the session has been kept
+            self._restart()
 
     def _unprompted(self) -> NDArray[np.float64]:
         """Return each action's chance of having been the person's own choice."""
@@ -89,8 +95,6 @@ class Belief(Filter):
 
 def _best(chances: NDArray[Any], visible: NDArray[np.bool_], names: Sequence[str], k: int) -> list[Guess]:
     """Return the k likeliest of the visible names. Of equals, the earlier comes first."""
-    if not isinstance(k, int | np.integer) or k < 0:
-        raise InputError(f"k must be a whole number of at least 0, not {k!r}.")
     candidates = visible.nonzero()[0]
     if 0 < k < len(candidates) // 8:
         among = chances[candidates]

@@ -85,16 +85,24 @@ class Catalogue:
 
     @classmethod
     def of_endings(
-        cls, endings: Endings, private: Set[str], long_stay: float | None, world: World | None, limit: int | None
+        cls,
+        endings: Endings,
+        log: Log,
+        private: Set[str],
+        long_stay: float | None,
+        world: World | None,
+        limit: int | None,
     ) -> Catalogue:
         """Return the goal labels, commonest first. Goals are discovered too if most sessions have no label.
 
-        `private` labels are of no use to most people. So their sessions have no say in that, and they are the first
-        to go where there are more goals than `limit`.
+        So that nobody can prevent that by sheer numbers, it is enough if most do once each person in `log` counts the
+        same. `private` labels are of no use to most people. So their sessions have no say in either count, and they
+        are the first to go where there are more goals than `limit`.
         """
         names, discovered = [name for name, _ in endings.labels.most_common()], []
         shared = sum(count for name, count in endings.labels.items() if name not in private)
-        if shared < endings.sessions - endings.labels.total():
+        unlabelled = endings.sessions - endings.labels.total()
+        if shared < unlabelled or (unlabelled and _most_people_give_no_label(log, private)):
             discovered = [goal.label for goal in goals_among(endings.stops, limit)]
         names += discovered
         if limit is not None and len(names) > limit:
@@ -141,6 +149,13 @@ class Catalogue:
         reached = np.full(len(log), MISSING, np.int32)
         reached[event[counts]] = goal[counts]
         return _spread(reached, log, backwards=True)
+
+
+def _most_people_give_no_label(log: Log, private: Set[str]) -> bool:
+    """Let each person's sessions share one vote. Those with no user count as one person's."""
+    goals, user = labels_of(log).take(log.sessions.last), log.column("user").codes[log.sessions.last] + 1
+    votes = np.array([*(0 if label in private else -1 for label in goals.labels), 1])[goals.codes]
+    return bool(votes @ (1 / np.bincount(user)[user]) > 0)
 
 
 def private_labels(log: Log, min_users: int) -> set[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from typing import TYPE_CHECKING, Any, Final, Self
 
 import numpy as np
@@ -44,8 +45,15 @@ class Episodes:
 
     def with_log(self, log: Log, unprompted: NDArray[np.float64] | None = None) -> Self:
         """Return a copy that has a log's sessions too."""
-        episodes = self.from_state(self.to_state())
+        episodes = self.copy()
         episodes.add(log, unprompted)
+        return episodes
+
+    def copy(self) -> Self:
+        """Return episodes that can grow without changing these. They share the arrays, which never change."""
+        episodes = copy(self)
+        episodes._labels = {kind: Labels(labels) for kind, labels in self._labels.items()}
+        episodes._chunks = self._chunks.copy()
         return episodes
 
     def merge(self, other: Episodes) -> None:

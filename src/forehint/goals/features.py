@@ -51,7 +51,7 @@ class Features:
             case "appeal":
                 return np.log(tally.appeal)
             case "saving" | "ease":
-                return -world.costs / tally.unit_cost
+                return -world.costs / world.usual_cost
             case "traffic":
                 return world.transitions @ np.log1p(tally.row_counts @ world.transitions)
             case "ways_in":
@@ -88,8 +88,8 @@ class Features:
         saving = np.zeros((len(goals), world.size), np.float32)
         if real.any():
             ends = [tally.states_of(goal) for goal in goals[real]]
-            saving[real] = world.solve(ends, discount=discount, tolerance=0.01 * tally.unit_cost).values
-        saving /= -tally.unit_cost
+            saving[real] = world.solve(ends, discount=discount, tolerance=0.01 * world.usual_cost).values
+        saving /= -world.usual_cost
         return _floored(saving)
 
     def reach(self, goals: NDArray[np.intp], saving: Table, discount: float) -> Table:

@@ -36,7 +36,7 @@ Solve = Callable[[Callable[[Any], Table], list[Any]], Iterable[Table]]
 """Works as `map` does, here or elsewhere. Its items are blocks of goals."""
 
 MAX_PAIRS: Final = 2_000_000_000
-"""States times goals. At four bytes each, they fill 8 GB of disk."""
+"""States times goals. At four bytes each, stored twice, they fill 16 GB of disk."""
 BLOCK_GOALS: Final = 128
 """Goals whose features are computed together. More would only miss the processor's cache."""
 MAX_CUED_GOALS, MIN_CUED_SESSIONS = 64, 200
@@ -66,7 +66,7 @@ class Settings:
         others = others or Endings()
         endings = Endings.of(log, long_stay).merge(others)
         private = private_labels(log, self.min_users) - others.labels.keys()  # who has those is not counted
-        return Catalogue.of_endings(endings, private, long_stay, self.world, self.max_goals)
+        return Catalogue.of_endings(endings, log, private, long_stay, self.world, self.max_goals)
 
 
 class Fit:
@@ -109,15 +109,16 @@ class Fit:
         cues, moves = None, self.tally.moves
         if self.parameters.cues:
             cues = Cues(self.parameters.cues, log, moves.goal, moves.weight, np.arange(len(names), dtype=np.int32))
-        policy = UserPolicy(self.tally, features, self.parameters, table, self._budget)
-        self.evidence = Evidence(policy, cues, self._budget, literal=settings.literal)
+        self.policy = UserPolicy(self.tally, features, self.parameters, table, self._budget)
+        self.policy.prepare_hubs()
+        self.evidence = Evidence(self.policy, cues, self._budget, literal=settings.literal)
 
     def _defaults(self, log: Log) -> Parameters:
         """Return the parameters that hold before any are fitted."""
         settings, tally = self._settings, self.tally
         weights = DEFAULT_WEIGHTS[settings.policy if tally.has_states.any() else "counted"]
         if settings.care is not None and "saving" in weights:
-            weights = weights | {"saving": settings.care * tally.unit_cost}
+            weights = weights | {"saving": settings.care * tally.world.usual_cost}
         defaults = Parameters(weights, strength=None) if settings.policy == "optimal" else Parameters(weights)
         if settings.literal:
             defaults = replace(defaults, slip=0.0, switch=0.0)
@@ -177,6 +178,10 @@ class Fit:
         if self._settings.literal and len(self.catalogue):
             return np.append(shares[:-1] / shares[:-1].sum(), 0)
         return shares
+
+    def may_see_state(self, state: str, user: str | None) -> bool:
+        """Say whether a state of the world may be shown to `user`."""
+        return self.world.counts is None or self.world.counts.state_audience.may_see(state, user)
 
     def may_see_action(self, action: str, user: str | None) -> bool:
         """Say whether an action of the world may be shown to `user`."""

@@ -14,6 +14,7 @@ from forehint.core.checks import check_log
 from forehint.core.errors import InputError
 from forehint.core.model import Model, State
 from forehint.core.progress import Progress, silent
+from forehint.goals.background import fit_in_background
 from forehint.goals.belief import Belief
 from forehint.goals.catalogue import labels_of, named_goals
 from forehint.goals.episodes import Episodes
@@ -24,6 +25,8 @@ from forehint.goals.totals import Total, Totals, count_sessions
 from forehint.worlds import World
 
 if TYPE_CHECKING:
+    from concurrent.futures import Future
+
     from numpy.typing import NDArray
 
     from forehint.continuous import Discretizer
@@ -39,6 +42,8 @@ PAIRS_PER_EVENT: Final = 20_000
 """In a large world they must also bring one event for so many (state, goal) pairs that have to be solved again."""
 FEW_GOALS: Final = 100
 """Below this many goals, a new one causes a refit at once."""
+QUICK_EVENTS, QUICK_PAIRS = 10_000, 1_000_000
+"""A refit with more events, or more (row, goal) pairs, takes over a few tenths of a second, and goes to a thread."""
 
 
 class GoalModel(Model):
@@ -96,6 +101,8 @@ class GoalModel(Model):
         """The events and parameters from which a fit that does not exist yet is to be made."""
         self._pending: list[tuple[str | None, str | None]] = []
         """The user and goal of each session that ended since the fit."""
+        self._coming: tuple[Future[Fit], int] | None = None
+        """A fit that is being made in a thread, and how many of the pending sessions it takes in."""
         self._heeding: dict[str | None, list[float]] = {}
         self._lock = threading.RLock()
         self.version = 0
@@ -174,72 +181,98 @@ class GoalModel(Model):
 
     def _refit(self, episodes: Episodes, totals: Totals | None, progress: Progress, solve: Solve = map) -> None:
         self._fit = Fit(self._settings, episodes.to_log(), totals, None, progress, solve)
-        self._episodes, self._totals, self._pending = episodes, totals, []
+        self._episodes, self._totals, self._pending, self._coming = episodes, totals, [], None
         self.version += 1
 
-    def _current(self) -> Fit:
+    def latest_fit(self) -> Fit:
+        """Return the world, goals and policies that belong together. Another thread's refit leaves them as they are."""
         if self._fit is None:
             with self._lock:
                 if self._fit is None:
                     events, parameters = self._saved
-                    fit = Fit(self._settings, self._episodes.to_log(events), self._totals, parameters)
-                    for user, goal in self._pending:
-                        fit.prior.add(user, goal)
-                    self._fit = fit
-        return self._fit
+                    self._adopt(Fit(self._settings, self._episodes.to_log(events), self._totals, parameters), 0)
+        return self._fit  # type: ignore[return-value]
+
+    def _adopt(self, fit: Fit, taken_in: int) -> None:
+        """Use a fit that lacks all but the first so many of the pending sessions."""
+        self._pending = self._pending[taken_in:]
+        for user, goal in self._pending:
+            fit.prior.add(user, goal)
+        self._fit = fit
 
     def _learn_session(self, belief: Belief, goal: str | None) -> None:
         with self._lock:
-            fit = self._current()
-            names = fit.catalogue.names
+            fit = self.latest_fit()
             self._episodes.add(belief._to_log(goal), belief._unprompted())
             self._learn_heeding(belief)
-            is_new = goal is not None and goal not in names and not fit.catalogue.by_hand
             if goal is None and belief.state in fit.catalogue.goal_at:
-                goal = names[fit.catalogue.goal_at[belief.state]]
+                goal = fit.catalogue.names[fit.catalogue.goal_at[belief.state]]
             fit.prior.add(belief.user, goal)
             self._pending.append((belief.user, goal))
-            due = max(REFIT_GROWTH * fit.events, fit.world.size * len(names) / PAIRS_PER_EVENT)
-            if self._episodes.events - fit.events >= due or (is_new and len(names) < FEW_GOALS):
-                self.refit()
+            if self._coming is not None:
+                self._adopt_if_ready(*self._coming)
+            elif self._refit_is_due(fit, goal):
+                self._refit_soon(fit)
+
+    def _refit_is_due(self, fit: Fit, goal: str | None) -> bool:
+        names = fit.catalogue.names
+        if goal is not None and goal not in names and not fit.catalogue.by_hand and len(names) < FEW_GOALS:
+            return True
+        due = max(REFIT_GROWTH * fit.events, fit.world.size * len(names) / PAIRS_PER_EVENT)
+        return self._episodes.events - fit.events >= due
+
+    def _refit_soon(self, fit: Fit) -> None:
+        pairs = len(fit.world.costs) * (len(fit.catalogue) + 1)
+        if self._episodes.events <= QUICK_EVENTS and pairs <= QUICK_PAIRS:
+            self.refit()
+        else:
+            episodes, totals = self._episodes.copy(), self._totals
+            self._coming = fit_in_background(lambda: Fit(self._settings, episodes.to_log(), totals)), len(self._pending)
+
+    def _adopt_if_ready(self, coming: Future[Fit], taken_in: int) -> None:
+        """Only a call that teaches the model does this, so a program with one thread sees no change between calls."""
+        if coming.done():
+            self._coming = None
+            self._adopt(coming.result(), taken_in)
+            self.version += 1
 
     @property
     def world(self) -> World:
         """The world that was given, or the one learned so far."""
-        return self._settings.world or self._current().world
+        return self._settings.world or self.latest_fit().world
 
     @property
     def goals(self) -> list[str]:
         """The name of each goal. Methods take a goal by its place here."""
-        return self._current().catalogue.names.names
+        return self.latest_fit().catalogue.names.names
 
     @property
     def parameters(self) -> Parameters:
         """What was fitted."""
-        return self._current().parameters
+        return self.latest_fit().parameters
 
     @property
     def user_policy(self) -> UserPolicy:
         """The parts from which `policy` and `policies_at` are made, for code that samples from them."""
-        return self._current().evidence.policy
+        return self.latest_fit().policy
 
     @property
     def goal_counts(self) -> NDArray[np.float64]:
         """How often each goal has been pursued."""
-        return self._current().prior.counts.copy()
+        return self.latest_fit().prior.counts.copy()
 
     def goal_states(self, goal: int) -> NDArray[np.int32]:
         """Return the numbers of a goal's states. A task label has none."""
-        return self._current().tally.states_of(self._checked(goal, "goal", len(self.goals)))
+        return self.latest_fit().tally.states_of(self._checked(goal, "goal", len(self.goals)))
 
     def policy(self, goal: int) -> NDArray[np.float64]:
         """Return the chance that somebody with this goal takes each row of the world, in that row's state."""
-        return self._current().evidence.policy.of_goal(self._checked(goal, "goal", len(self.goals)))
+        return self.latest_fit().policy.of_goal(self._checked(goal, "goal", len(self.goals)))
 
     def policies_at(self, state: int) -> NDArray[np.float32]:
         """Return the chance of each of a state's rows for each goal, as a read-only [row, goal]."""
-        fit = self._current()
-        return fit.evidence.policy.of_state(self._checked(state, "state", fit.world.size))
+        fit = self.latest_fit()
+        return fit.policy.of_state(self._checked(state, "state", fit.world.size))
 
     @staticmethod
     def _checked(number: int, kind: str, count: int) -> int:
@@ -249,31 +282,26 @@ class GoalModel(Model):
 
     def prior(self, user: str | None = None) -> NDArray[np.float64]:
         """Return the chance of each goal before a session's first step. What is left is that of none of them."""
-        return self._current().prior_of(user)[:-1]
+        return self.latest_fit().prior_of(user)[:-1]
 
     def visible(self, user: str | None) -> NDArray[np.bool_]:
         """Return, for each goal, whether `user` may be shown it."""
-        return self._current().prior.visible(user)
-
-    def may_see_action(self, action: str, user: str | None) -> bool:
-        """Say whether an action of the world may be shown to `user`."""
-        return self._current().may_see_action(action, user)
+        return self.latest_fit().prior.visible(user)
 
     def may_see_state(self, state: str, user: str | None) -> bool:
         """Say whether a state of the world may be shown to `user`."""
-        counts = self.world.counts
-        return counts is None or counts.state_audience.may_see(state, user)
+        return self.latest_fit().may_see_state(state, user)
 
     def intended(self, log: Log) -> list[str | None]:
         """Return each event's goal: its session's label, or failing that the next known goal at which it stops."""
         check_log(log)
         log = _discrete(log, self.discretizer, whole=True)
-        labels, reached = labels_of(log).to_list(), self._current().catalogue.intended(log).to_list()
+        labels, reached = labels_of(log).to_list(), self.latest_fit().catalogue.intended(log).to_list()
         return [goal if label is None else label for label, goal in zip(labels, reached, strict=True)]
 
     def belief(self, user: str | None = None) -> Belief:
         """Return the belief of a session that is about to start."""
-        self._current().evidence.warm_up()
+        self.latest_fit().evidence.warm_up()
         return Belief(self, user)
 
     def replay(self, log: Log, shown: Hints | None = None) -> Iterator[tuple[int, int, Belief]]:

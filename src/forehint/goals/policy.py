@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
 from forehint.core.arrays import spans
+from forehint.goals._softmax import choice_chances
 from forehint.goals.arrays import dense_rows
 from forehint.goals.storage import Cache
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+    from scipy import sparse
 
     from forehint.goals.features import Features
     from forehint.goals.parameters import Parameters
@@ -20,6 +24,8 @@ if TYPE_CHECKING:
 
 WORKING_NUMBERS: Final = 250_000
 """How many numbers are worked on together: enough to hide NumPy's overhead, few enough for the processor's cache."""
+HUB_NUMBERS: Final = 500_000
+"""A state is a hub if its rows times the goals are more: going through them would take milliseconds."""
 
 
 class UserPolicy:
@@ -51,6 +57,23 @@ class UserPolicy:
             counts if goals is None else counts[:, goals] for counts in (tally.choices, tally.departures)
         )
         self._normalisers, self._states = Cache(budget.cache), Cache(budget.cache)
+        self._hub_normalisers: dict[int, NDArray[np.float32]] = {}
+
+    def is_hub(self, state: int) -> bool:
+        """Say whether a state has too many rows for `of_state` to be quick and small."""
+        return int(self.world.offsets[state + 1] - self.world.offsets[state]) * len(self.goals) > HUB_NUMBERS
+
+    def prepare_hubs(self) -> None:
+        """Do the slow part of a step from a hub now, so that no live call has to. It takes one line for each hub."""
+        if self.attraction is not None:
+            hubs = np.flatnonzero(np.diff(self.world.offsets) > HUB_NUMBERS // max(len(self.goals), 1))
+            self._hub_normalisers = {state: self._normaliser(state) for state in hubs.tolist()}
+
+    def batches(self, state: int) -> Iterator[NDArray[np.intp]]:
+        """Yield a state's rows, as many at a time as suit the processor's cache."""
+        first, end = self.world.offsets[state : state + 2]
+        batch = max(1, WORKING_NUMBERS // max(len(self.goals), 1))
+        return (np.arange(at, min(at + batch, end)) for at in range(first, end, batch))
 
     def _log_odds(self, rows: NDArray[Any]) -> NDArray[np.float32]:
         assert self.attraction is not None
@@ -67,17 +90,12 @@ class UserPolicy:
 
     def _normaliser(self, state: int) -> NDArray[np.float32]:
         """Return log Σ exp of a state's log odds, for each goal."""
-        total = self._normalisers.get(state)
+        total = self._hub_normalisers.get(state, self._normalisers.get(state))
         if total is None:
-            first, end = self.world.offsets[state : state + 2]
-            batch = max(1, WORKING_NUMBERS // len(self.goals))
-            sums = [_log_sum(self._log_odds(np.arange(at, min(at + batch, end)))) for at in range(first, end, batch)]
+            sums = [_log_sum(self._log_odds(rows)) for rows in self.batches(state)]
             total = sums[0] if len(sums) == 1 else _log_sum(np.array(sums))
             self._normalisers.keep(state, total, total.nbytes)
         return total
-
-    def _blend(self, chance: NDArray[Any], habit: NDArray[Any], chosen: NDArray[Any], left: NDArray[Any]) -> Any:
-        return blend(chance, habit, chosen, left, self.parameters.slip, self.parameters.strength)
 
     def of_rows(self, rows: NDArray[Any]) -> NDArray[np.float32]:
         """Return the chance of each row, as [row, goal]."""
@@ -86,7 +104,8 @@ class UserPolicy:
             chance = np.broadcast_to(habit, (len(rows), len(self.goals)))
         else:
             chance = np.exp(self._log_odds(rows) - [self._normaliser(state) for state in states.tolist()])
-        return self._blend(chance, habit, dense_rows(self._choices, rows), dense_rows(self._departures, states))
+        chosen, left = dense_rows(self._choices, rows), dense_rows(self._departures, states)
+        return blend(chance, habit, chosen, left, self.parameters.slip, self.parameters.strength)
 
     def of_state(self, state: int) -> NDArray[np.float32]:
         """Return the chance of each of a state's rows, as a read-only [row, goal]."""
@@ -97,18 +116,38 @@ class UserPolicy:
             self._states.keep(state, chances, chances.nbytes)
         return chances
 
+    @cached_property
+    def choices_by_goal(self) -> sparse.csr_array:
+        """How often each row was taken, as [goal, row] with the rows in order."""
+        return self._choices.T.tocsr()
+
+    def attraction_of(self, goals: NDArray[np.intp]) -> NDArray[np.float32]:
+        """Return some goals' attraction as [state, goal], which is 0 where only counts tell goals apart."""
+        if self.attraction is None:
+            return np.zeros((self.world.size, len(goals)), np.float32)
+        return self.attraction.of(goals)
+
+    @property
+    def from_habit(self) -> float:
+        """The chance that a choice which the counts do not make is made by habit alone."""
+        return 1.0 if self.attraction is None else self.parameters.slip
+
+    def of_goals(self, goals: NDArray[np.intp]) -> NDArray[np.float32]:
+        """Return the chance of every row of the world, as [row, goal], for a few goals."""
+        world, strength, counted = self.world, self.parameters.strength, self.choices_by_goal
+        entries, column, _ = spans(counted.indptr, goals if strength else goals[:0])
+        rows, times = counted.indices[entries], counted.data[entries]
+        left = np.full((world.size, len(goals)), strength or 1, np.float32)
+        np.add.at(left, (world.row_states[rows], column), times)
+        share = (strength or 1) / left
+        chances = choice_chances(world, self.utility, self.attraction_of(goals), self.habit, self.from_habit, share)
+        chances[rows, column] += times / left[world.row_states[rows], column]
+        return chances
+
     def of_goal(self, goal: int) -> NDArray[np.float64]:
-        """Return the chance of every row of the world, for one goal."""
-        world, chance = self.world, self.habit.astype(np.float64)
-        if self.attraction is not None:
-            odds = self.utility + world.transitions @ self.attraction.of(goal).astype(np.float64)
-            best = np.full(world.size, -np.inf)
-            np.maximum.at(best, world.row_states, odds)
-            chance = np.exp(odds - best[world.row_states])
-            chance /= self.tally.state_totals(chance)
-        chosen = self._choices[:, [goal]].toarray()[:, 0]
-        chance = self._blend(chance, self.habit, chosen, self.tally.state_totals(chosen))
-        return chance / self.tally.state_totals(chance)
+        """Return the chance of every row for one goal, with each state's summing to one in double precision."""
+        chances = self.of_goals(np.array([goal]))[:, 0].astype(np.float64)
+        return chances / self.tally.state_totals(chances)
 
 
 def blend(chance: Any, habit: Any, chosen: Any, left: Any, slip: float, strength: float | None) -> Any:

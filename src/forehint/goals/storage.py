@@ -5,7 +5,7 @@ from __future__ import annotations
 import tempfile
 import threading
 import weakref
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 MEMORY_MB: Final = 400
 WORKING_TABLES: Final = 12
 """How many [state, goal] tables of four-byte numbers exist at once while features are computed."""
+STRIP_NUMBERS: Final = 4_000_000
+"""How much of a table on disk is transposed at a time."""
 ENTRY_BYTES: Final = 600
 """What Python needs for one cached entry, beside its numbers."""
 
@@ -69,38 +71,53 @@ class MemoryTable:
         """Return a copy of some states' numbers, for all goals."""
         return self._values.take(states, axis=0)
 
-    def of(self, goal: int) -> NDArray[np.float32]:
-        """Return one goal's numbers, for all states."""
-        return self._values[:, goal]
+    def of(self, goals: NDArray[np.intp]) -> NDArray[np.float32]:
+        """Return a copy of some goals' numbers, as [state, goal]."""
+        return self._values.take(goals, axis=1)
+
+
+class LineFile:
+    """Numbered lines of equally many numbers, in a temporary file. Threads may share it."""
+
+    def __init__(self, width: int) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as this object)
+        weakref.finalize(self, self._file.close)
+        self._lock, self.width = threading.Lock(), width
+
+    def write(self, first: int, lines: NDArray[np.float32]) -> None:
+        """Store one line, or consecutive ones."""
+        with self._lock:
+            self._file.seek(4 * first * self.width)
+            self._file.write(np.ascontiguousarray(lines).data)
+
+    def read(self, lines: Sequence[int], columns: range | None = None) -> NDArray[np.float32]:
+        """Return some lines that were stored, or a stretch of each."""
+        columns = range(self.width) if columns is None else columns
+        values = np.empty((len(lines), len(columns)), np.float32)
+        with self._lock:
+            for line, out in zip(lines, values, strict=True):
+                self._file.seek(4 * (line * self.width + columns.start))
+                self._file.readinto(out.data)
+        return values
 
 
 class DiskTable:
-    """A `MemoryTable` that is too large for memory. Its blocks lie one after another in a temporary file."""
+    """A `MemoryTable` that is too large for memory. It is stored by goal and by state, so that either is one read."""
 
     def __init__(self, blocks: Iterable[NDArray[np.float32]], shape: tuple[int, int]) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the table)
-        weakref.finalize(self, self._file.close)
-        self._lock, self._states = threading.Lock(), shape[0]
-        self._blocks: list[range] = []
+        (states, goals), done = shape, 0
+        self._by_goal, self._by_state = LineFile(states), LineFile(goals)
         for block in blocks:
-            first = self._blocks[-1].stop if self._blocks else 0
-            self._blocks.append(range(first, first + block.shape[1]))
-            self._file.write(block.tobytes())
-
-    def _read(self, block: range, state: int, count: int) -> NDArray[np.float32]:
-        with self._lock:
-            self._file.seek(4 * (block.start * self._states + state * len(block)))
-            return np.frombuffer(self._file.read(4 * count * len(block)), np.float32)
+            self._by_goal.write(done, block.T)
+            done += block.shape[1]
+        strip = max(1, STRIP_NUMBERS // goals)
+        for first in range(0, states, strip):
+            self._by_state.write(first, self._by_goal.read(range(goals), range(states)[first : first + strip]).T)
 
     def at(self, states: NDArray[Any]) -> NDArray[np.float32]:
         """Return a copy of some states' numbers, for all goals."""
-        distinct, place = np.unique(states, return_inverse=True)
-        values = np.empty((len(distinct), self._blocks[-1].stop), np.float32)
-        for line, state in zip(values, distinct.tolist(), strict=True):
-            np.concatenate([self._read(block, state, 1) for block in self._blocks], out=line)
-        return values[place]
+        return self._by_state.read(states.tolist())
 
-    def of(self, goal: int) -> NDArray[np.float32]:
-        """Return one goal's numbers, for all states."""
-        block = next(block for block in self._blocks if goal in block)
-        return self._read(block, 0, self._states)[goal - block.start :: len(block)]
+    def of(self, goals: NDArray[np.intp]) -> NDArray[np.float32]:
+        """Return a copy of some goals' numbers, as [state, goal]."""
+        return np.ascontiguousarray(self._by_goal.read(goals.tolist()).T)

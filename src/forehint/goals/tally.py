@@ -89,12 +89,6 @@ class Tally:
         """For each goal, whether it is made of states, and so is no task label."""
         return np.diff(self.membership.indptr) > 0
 
-    @cached_property
-    def unit_cost(self) -> float:
-        """The cost of a usual step, so that fitted weights do not depend on the unit of cost."""
-        paid = self.world.costs[self.world.costs > 0]
-        return float(np.median(paid)) if len(paid) else 1.0
-
     def ways_in(self) -> NDArray[np.float64]:
         """Return how many actions can lead to each goal."""
         return self.membership @ np.bincount(self.world.transitions.indices, minlength=self.world.size)

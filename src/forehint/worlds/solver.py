@@ -79,6 +79,11 @@ class Solver:
         levels = Levels(starts, self.rows.indices)
         return levels if levels.is_shallow((starts[1:] - starts[:-1]).argmax()) else None
 
+    @property
+    def shallow(self) -> bool:
+        """Whether the states are a few steps apart, as in a graph of links, and not many, as on a map."""
+        return self._levels is not None
+
     @cached_property
     def _cost_of_going_on(self) -> float:
         """The most that a state asks for its cheapest row."""

@@ -46,7 +46,8 @@ class World(Model):
 
     def __init__(self, rows: Rows, states: Iterable[str] | None = None, actions: Iterable[str] | None = None) -> None:
         """Check and keep the rows. Call one of the `from_` methods instead."""
-        self._rows = rows
+        self.rows = rows
+        """The arrays that the kernels read."""
         self.size: int = rows.size
         """The number of states."""
         self.costs: NDArray[np.float64] = rows.costs
@@ -61,7 +62,7 @@ class World(Model):
             self._actions = check_distinct("action", actions)
             if (needed := self.row_actions.max(initial=-1) + 1) > len(self._actions):
                 raise InputError(f"The world has {needed} actions, but {len(self._actions)} labels for them.")
-        self._rows = checked(rows, self._describe)
+        self.rows = checked(rows, self._describe)
 
     @classmethod
     def from_log(cls, log: Log, *, cost: Cost = None, min_users: int = MIN_USERS) -> Self:
@@ -171,7 +172,7 @@ class World(Model):
     @cached_property
     def transitions(self) -> sparse.csr_array:
         """The probabilities, as [row, next state]."""
-        return self._rows.matrix()
+        return self.rows.matrix()
 
     @property
     def offsets(self) -> NDArray[np.int32]:
@@ -181,14 +182,20 @@ class World(Model):
     @cached_property
     def row_actions(self) -> NDArray[np.int32]:
         """Each row's code in `actions`."""
-        if self._rows.actions is not None:
-            return self._rows.actions
+        if self.rows.actions is not None:
+            return self.rows.actions
         return np.arange(len(self.costs), dtype=np.int32) - self.offsets[self.row_states]
 
     @cached_property
     def row_counts(self) -> NDArray[np.float64]:
         """How often each row was seen: never, in a world that was supplied."""
         return np.zeros(len(self.costs)) if self.counts is None else self.counts.row_totals()[0]
+
+    @cached_property
+    def usual_cost(self) -> float:
+        """The cost of a usual step: the median of those that cost anything."""
+        paid = self.costs[self.costs > 0]
+        return float(np.median(paid)) if len(paid) else 1.0
 
     @property
     def deterministic(self) -> bool:
@@ -242,7 +249,7 @@ class World(Model):
     @cached_property
     def solver(self) -> Solver:
         """What solving needs of this world whatever the goal, kept between calls."""
-        return Solver(self._rows)
+        return Solver(self.rows)
 
     def solve(
         self,
@@ -291,7 +298,7 @@ class World(Model):
     def to_state(self) -> State:
         if self.counts is not None:
             return {"counts": self.counts.to_state()}
-        rows = self._rows
+        rows = self.rows
         return {
             "transitions": [rows.data, rows.indices, rows.indptr, rows.size],
             "costs": rows.costs,
