@@ -17,7 +17,11 @@ def files(tmp_path, monkeypatch):
 
 
 def test_the_default_is_a_predictor(cli):
-    assert json.loads(cli("learn", "log.csv", "--json").out) == {"model": "Predictor", "events": 12, "path": "model.fh"}
+    assert json.loads(cli("learn", "log.csv", "--json").out) == {
+        "model": "Predictor",
+        "events": 12,
+        "output": "model.fh",
+    }
     assert fh.load("model.fh").predict("home")[0].label == "shop"
 
 

@@ -53,9 +53,8 @@ def test_a_scheduler_gives_the_results_of_one_machine(cli, client, demo_file, tm
     ("options", "message"),
     [
         (["--workers", 2, "--scheduler", "tcp://127.0.0.1:1"], "not both"),
-        (["--worker-memory", "1GB"], "goes with --workers"),
-        (["--workers", 1, "--worker-memory", "2"], "such as 4GB"),
-        (["--workers", 1, "--worker-memory", "lots"], "such as 4GB"),
+        (["--worker-memory", 1000], "goes with --workers"),
+        (["--workers", 1, "--worker-memory", 2], "in MB must be a whole number of at least 300"),
         (["--scheduler", "nonsense://"], "Cannot connect"),
     ],
 )

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from forehint.core.log import Log
 
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Share the work among N local processes.")]
-WorkerMemory = Annotated[str | None, typer.Option(metavar="SIZE", help="The cap on each of them. The default is 2GB.")]
+WorkerMemory = Annotated[int | None, typer.Option(metavar="MB", help="The cap on each of them. By default 2000.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use the Dask cluster of this scheduler.")]
 
 
@@ -105,21 +105,22 @@ class OnCluster(Here):
 
 
 @contextmanager
-def place(roles: Roles, workers: int | None, memory: str | None, scheduler: str | None) -> Iterator[Here]:
+def place(roles: Roles, workers: int | None, memory_mb: int | None, scheduler: str | None) -> Iterator[Here]:
     """Yield where the options say to work. A local cluster lasts as long as the block."""
     if workers is not None and scheduler is not None:
         raise InputError("Give --workers to start a cluster or --scheduler to use one, not both.")
-    if memory is not None and workers is None:
+    if memory_mb is not None and workers is None:
         raise InputError("--worker-memory goes with --workers.")
     if workers is None and scheduler is None:
         yield Here(roles)
         return
     from forehint.cluster import connect, local_cluster
 
+    cap = {} if memory_mb is None else {"memory_mb": memory_mb}
     # Being told to stop must unwind the stack as Ctrl-C does, or the spill files would stay.
     usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with connect(str(scheduler)) if workers is None else local_cluster(workers, memory) as client:
+        with connect(str(scheduler)) if workers is None else local_cluster(workers, **cap) as client:
             yield OnCluster(roles, client)
     finally:
         signal.signal(signal.SIGTERM, usual)

@@ -9,15 +9,15 @@ from contextlib import contextmanager
 from typing import Final
 
 import dask
-from dask.utils import parse_bytes
 from distributed import Client, LocalCluster
 
 from forehint.cluster.tasks import ClusterError
-from forehint.core.errors import InputError, needs_extra
+from forehint.core.checks import check_count
+from forehint.core.errors import needs_extra
 
 LOOPBACK: Final = "127.0.0.1"
-MEMORY: Final = "2GB"
-LEAST_MEMORY: Final = "300MB"
+MEMORY_MB: Final = 2000
+LEAST_MEMORY_MB: Final = 300
 """An idle worker takes about half of this."""
 CONNECT_SECONDS: Final = 15
 
@@ -41,20 +41,14 @@ _IGNORE_CTRL_C: Final = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_
 
 
 @contextmanager
-def local_cluster(workers: int, memory: str | None = None) -> Iterator[Client]:
-    """Yield the client of so many worker processes, each capped at `memory`, by default 2 GB.
+def local_cluster(workers: int, *, memory_mb: int = MEMORY_MB) -> Iterator[Client]:
+    """Yield the client of so many worker processes, each capped at `memory_mb`.
 
     Dask runs any code that it is sent, so the cluster listens on loopback alone, and takes only connections that have
     its throw-away TLS key. It spills into an owner-only temporary folder, which goes when the block ends.
     """
-    if workers < 1:
-        raise InputError(f"A cluster needs at least one worker, not {workers}.")
-    try:
-        limit = parse_bytes(memory or MEMORY)
-    except ValueError:
-        limit = 0
-    if limit < parse_bytes(LEAST_MEMORY):
-        raise InputError(f"A worker's memory must be a size of at least {LEAST_MEMORY}, such as 4GB, not {memory!r}.")
+    check_count("workers", workers)
+    check_count("A worker's memory in MB", memory_mb, LEAST_MEMORY_MB)
     with needs_extra("cluster"):
         import cryptography  # noqa: F401 (Dask makes the key with it)
     with (
@@ -63,7 +57,7 @@ def local_cluster(workers: int, memory: str | None = None) -> Iterator[Client]:
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
-            memory_limit=limit,
+            memory_limit=memory_mb * 10**6,
             host=LOOPBACK,
             security=True,
             dashboard_address=None,

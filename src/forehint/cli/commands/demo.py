@@ -63,7 +63,7 @@ def run(
         report = write_report(log, output, title="A simulated help desk", progress=progress)
     example, findings = _one_prediction(log), [headline.sentence for headline in headlines(report)]
     if as_json:
-        print_json({"evaluation": report.prediction, "example": example, "findings": findings, "report": str(output)})
+        print_json({"evaluation": report.prediction, "example": example, "findings": findings, "output": str(output)})
         return
 
     users = len(log.column("user").labels)

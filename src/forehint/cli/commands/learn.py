@@ -73,6 +73,6 @@ def run(
     check_world_fits(learner, world)
     learner.save(output)
     if as_json:
-        print_json({"model": type(learner).__name__, "events": len(log), "path": str(output)})
+        print_json({"model": type(learner).__name__, "events": len(log), "output": str(output)})
     else:
         say(f"Learned {len(log):,} events, and saved the {type(learner).__name__} as {output}.")

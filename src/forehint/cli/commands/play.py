@@ -53,5 +53,5 @@ def run(
         sys.stdout.flush()
 
     token = os.environ.get(TOKEN_VARIABLE)
-    if rows := play(exhibit, path, host=host, port=port, token=token, names=allow_host or (), ready=ready, warn=note):
+    if rows := play(exhibit, path, host=host, port=port, token=token, hosts=allow_host or (), ready=ready, warn=note):
         say(f"Recorded {counted(rows, 'action')}. Next: forehint report {shlex.quote(str(path))}")

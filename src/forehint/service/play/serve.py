@@ -24,14 +24,14 @@ LINK_SECONDS: Final = 365 * 24 * 3600
 """How long a link with a key lets people in."""
 
 
-def admit(host: str, token: str | None, names: Collection[str] = ()) -> tuple[Access, str]:
+def admit(host: str, token: str | None, hosts: Collection[str] = ()) -> tuple[Access, str]:
     """Return the rules of access, and the end of the players' link: their key, if they need one.
 
     Other machines always need a key. It is made from `token`, which it does not reveal, or else is good for this run.
     """
-    if token is None and (names or not is_loopback(host)):
+    if token is None and (hosts or not is_loopback(host)):
         token = secrets.token_urlsafe()
-    access = Access(host, token, hosts=names)
+    access = Access(host, token, hosts=hosts)
     access.sign_with(b"play")  # the token alone is the secret, so that a link outlasts a restart
     return access, "" if token is None else f"#{access.issue('players', LINK_SECONDS)[0]}"
 
@@ -48,15 +48,15 @@ def play(
     host: str = "127.0.0.1",
     port: int = 0,
     token: str | None = None,
-    names: Collection[str] = (),
+    hosts: Collection[str] = (),
     ready: Callable[[str], None] = print,
     warn: Callable[[str], None] = print,
 ) -> int:
     """Serve an exhibit until Ctrl-C or SIGTERM, add what people do to `log`, and return the number of rows added.
 
-    `ready` gets the players' link. `names` are those under which a proxy forwards to this server.
+    `ready` gets the players' link. `hosts` are the names under which a proxy forwards to this server.
     """
-    access, key = admit(host, token, names)
+    access, key = admit(host, token, hosts)
     with listen(host, port) as listener, ExitStack() as ending:
         recording = ending.enter_context(closing(Recording(log, exhibit.system, warn)))
         room = Room(exhibit, recording, warn)
