@@ -79,6 +79,7 @@ def test_every_row_is_accounted_for(client, tmp_path):
 def test_one_plan_holds_for_all_pieces(client, tmp_path, monkeypatch):
     """One row of the second file shows the order of dates, the lifecycle and that cases pass between people."""
     monkeypatch.setattr("forehint.cluster.reading.SAMPLED_ROWS", 1)
+    monkeypatch.setattr("forehint.cluster.reading.SURVEYED_ROWS", 20)
     header, usual = "case,user,time,action,lifecycle,goal\n", "{0},u{0},01/02/2024 10:00,open,complete,\n"
     first = header + "".join(map(usual.format, range(30)))
     second = header + "".join(map(usual.format, range(30, 60))) + "7,other,13/02/2024 10:00,open,start,done\n"
@@ -109,6 +110,7 @@ def test_shared_devices_and_events_with_no_id(client, tmp_path):
 def test_one_row_or_all_rows_settle_a_role(client, tmp_path, monkeypatch):
     """One row lacks a user, one has no number for a cost, and no sample shows that traces repeat."""
     monkeypatch.setattr("forehint.cluster.reading.SAMPLED_ROWS", 1)
+    monkeypatch.setattr("forehint.cluster.reading.SURVEYED_ROWS", 50)
     rows = [f"ana,d,{n % 40},a,1\n" for n in range(120)]
     rows[77], rows[99] = ",e,,a,1\n", "ana,d,1,a,free\n"
     roles = assert_read_alike(

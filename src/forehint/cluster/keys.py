@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Final
@@ -61,6 +62,12 @@ class Pairs:
         return self._distinct(
             np.append(self.first, other.first), np.append(self.second, other.second), self.rows + other.rows
         )
+
+    def divide(self, parts: int) -> Iterator[Pairs]:
+        """Yield the pairs in parts that have no first id in common. The first part stands for all the rows."""
+        part_of = self.first % np.uint64(parts)
+        for part in range(parts):
+            yield Pairs(self.first[part_of == part], self.second[part_of == part], 0 if part else self.rows)
 
     def cases(self) -> Cases:
         """Return what the pairs show, if they are of cases and users."""

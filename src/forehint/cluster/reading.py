@@ -16,6 +16,7 @@ from forehint.cluster.tasks import Tasks
 from forehint.core.checks import check_count
 from forehint.core.progress import Progress, part_of, silent
 from forehint.readers import Options, Plan, Table, build_log, make_plan, shares
+from forehint.readers.plan import Cases
 from forehint.readers.read import alignments
 from forehint.readers.table import stack
 
@@ -25,12 +26,13 @@ if TYPE_CHECKING:
     from distributed import Client, Future
 
     from forehint.core.log import Log
-    from forehint.readers.plan import Cases
 
 LEAST_ROWS: Final = 250_000
 """A smaller partition would save a second at most, and a model would learn worse from it."""
 SAMPLED_ROWS: Final = 20_000
 """From all pieces together, for the plan."""
+SURVEYED_ROWS: Final = 10_000_000
+"""The cases of so many rows are compared on one worker, at 16 bytes for each case and user."""
 
 
 def read_log(
@@ -87,19 +89,23 @@ class _Pieces:
         for table, renaming in zip(self._tables, self._renamings, strict=True):
             yield partial(_aligned, work, renaming, self._blank), table
 
-    def _pairs(self, first: list[str], second: list[str]) -> Future:
-        each = self._each(partial(Pairs.of, first=first, second=second))
-        return self._tasks.merged([self._tasks.run("pair", work, table) for work, table in each])
+    def _pairs(self, first: list[str], second: list[str], parts: int = 1) -> list[Future]:
+        each = self._each(partial(_pair, first, second, parts))
+        divided = [self._tasks.run_for_several("pair", work, parts, table) for work, table in each]
+        return [self._tasks.merged(part) for part in zip(*divided, strict=True)]
 
     def _survey(self, session: list[str], user: list[str]) -> Cases:
-        return self._tasks.result(self._tasks.run("check", Pairs.cases, self._pairs(session, user)))
+        parts = self._pairs(session, user, self.rows // SURVEYED_ROWS + 1)
+        found = self._tasks.results([self._tasks.run("check", Pairs.cases, part) for part in parts])
+        ids, rows, change_hands = zip(*found, strict=True)
+        return Cases(sum(ids), sum(rows), any(change_hands))
 
     def shuffle(self, partitions: int) -> list[Future]:
         """Start to build each partition's log, from its share of every piece."""
         tasks, plan = self._tasks, self._plan
         logins = []
         if "device" in plan.roles:
-            logins.append(tasks.run("alias", Pairs.aliases, self._pairs(plan.roles["device"], plan.roles["user"])))
+            logins.append(tasks.run("alias", Pairs.aliases, *self._pairs(plan.roles["device"], plan.roles["user"])))
         dealt = [
             tasks.run_for_several("deal", partial(work, piece=piece), partitions, table, *logins, near=piece)
             for piece, (work, table) in enumerate(self._each(partial(_deal, plan, partitions)))
@@ -117,6 +123,10 @@ def _aligned(
     work: Callable[..., Any], renaming: dict[str, str], blank: Table, table: Table, *others: Any, **named: Any
 ) -> Any:
     return work(stack([blank, table.rename(renaming)]), *others, **named)
+
+
+def _pair(first: list[str], second: list[str], parts: int, table: Table) -> Iterator[Pairs]:
+    return Pairs.of(table, first, second).divide(parts)
 
 
 def _deal(plan: Plan, partitions: int, table: Table, logins: Pairs | None = None, *, piece: int) -> Iterator[Table]:
