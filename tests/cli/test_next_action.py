@@ -40,6 +40,9 @@ def test_learn_then_predict(cli, log, tmp_path):
     assert "\x1b" not in shown
     assert json.loads(cli("predict", tmp_path / "m", "--prefix", "s", "--json").out)["guesses"][0]["label"] == "send"
     assert cli("predict", tmp_path / "m", "--prefix", "zzz").out.startswith("No guess.")
+    warned = cli("predict", tmp_path / "m", "open", "rpely").err
+    assert "never seen the action 'rpely'" in warned
+    assert "'open'" not in warned
     assert "not 3" in cli(*asked, "--state", "one too many").err
 
 

@@ -111,6 +111,11 @@ class NextActionModel(Learner, Model):
         with self._lock:
             return user in self._roster.user_codes
 
+    def knows_action(self, action: str) -> bool:
+        """Say whether the model holds this action, from anybody. It is for whoever holds the model."""
+        with self._lock:
+            return action in self._roster.codes
+
     def forget(self, user: str) -> None:
         """Remove a user: their id, sessions and own contexts, and the labels that only they used.
 

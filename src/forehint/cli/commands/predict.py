@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from forehint.cli.output import AsJson, print_guesses, print_json, say
+from forehint.cli.output import AsJson, note, print_guesses, print_json, say
 from forehint.cli.steps import Actions, States, states_of
 
 
@@ -33,6 +33,9 @@ def run(
 
     predictor = NextActionModel.load(model)
     *before, now = states_of(actions or [], state)
+    for action in dict.fromkeys(actions or []):
+        if not predictor.knows_action(action):
+            note(f"The model has never seen the action {action!r}.")
     who: dict[str, Any] = {"user": user, "session": session}
     for action, seen in zip(actions or [], before, strict=True):
         predictor.observe(action, seen, learn=False, **who)
