@@ -23,7 +23,7 @@ MIN_SWEPT_OUTCOMES: Final = 5_000
 """In a smaller world, a goal is solved exactly in about a millisecond."""
 RESIDUAL: Final = 1e-3
 """Sweeps stop once no value moves by this share of a usual step. The error is at most so much for each step ahead."""
-ROUND, MAX_SWEEPS = 3, 120
+ROUND, MAX_SWEEPS = 3, 300
 """Progress is judged after each round of sweeps. A goal that has not settled after the most is solved exactly."""
 LEAP_MISFIT: Final = 0.5
 """A leap must promise to cut the residual to this share."""
@@ -101,20 +101,23 @@ class Effort:
         settled, allowed = {}, RESIDUAL * self._world.usual_cost
         waiting = set(range(len(goals)))
         for turn in range(1, MAX_SWEEPS + 1):
-            chains.sweep(turn)
+            chains.sweep()
             if turn % ROUND:
                 continue
-            moved, *products = chains.progress(turn)
+            moved, *products = chains.progress()
             for lane in [lane for lane in waiting if moved[0, lane] <= allowed]:
                 costs, failures = np.ascontiguousarray(values[:, :, lane].T)
                 failing = self._failing(costs)
                 if moved[1, lane] * failing <= allowed:
                     waiting.remove(lane)
                     if np.isfinite(costs).all():
-                        settled[lane] = costs + np.float32(failing) * failures, failing
+                        by_state = np.empty_like(costs)
+                        by_state[self._order] = costs + np.float32(failing) * failures
+                        settled[lane] = by_state, failing
             if not waiting:
                 break
-            chains.leap(turn, _rest_of_series(*products))
+            if (factors := _rest_of_series(*products)).any():
+                chains.leap(factors)
         return settled
 
 

@@ -86,7 +86,7 @@ def replay_shortcuts(
 
 def replay_fixed_shortcuts(training: Log, log: Log, k: int = 3, *, among: frozenset[str] | None = None) -> Savings:
     """Score the baseline that always shows, in each state, the k states that would have saved most in training."""
-    best = _most_saving(training, k, among)
+    best = _most_saving(training, set(log.with_transitions().column("state").to_list()), k, among)
     return _score(log, lambda path: _moves(path, lambda state: best.get(state, ())), silent)
 
 
@@ -149,11 +149,12 @@ def _score(log: Log, replay: Callable[[_Path], Iterator[tuple[int, int]]], progr
     return Savings(len(clicks), len(log), int(saved.sum()), ratio(saved, clicks), jumps)
 
 
-def _most_saving(log: Log, k: int, among: frozenset[str] | None) -> dict[str, list[str]]:
+def _most_saving(log: Log, wanted: set[str | None], k: int, among: frozenset[str] | None) -> dict[str, list[str]]:
+    """Return the best k targets from each of the `wanted` states."""
     totals: dict[str, Counter[str]] = {}
     for path in _paths(log):
         for start, state in enumerate(path.states[:-2]):
-            if state is not None:
+            if state is not None and state in wanted:
                 saving, seen = totals.setdefault(state, Counter()), {state}
                 for skipped, target in enumerate(path.states[start + 1 : start + 1 + REACH]):
                     if target is not None and target not in seen and (among is None or target in among):
