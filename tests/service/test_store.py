@@ -1,5 +1,6 @@
 """The journal and the store, in process."""
 
+import asyncio
 import random
 import shutil
 import sqlite3
@@ -10,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forehint import ForehintError
+from forehint import ForehintError, Predictor
 from forehint.service import journal as journals
 from forehint.service import shapes
 from forehint.service.budget import Budget
@@ -19,6 +20,7 @@ from forehint.service.events import Event
 from forehint.service.folder import Folder
 from forehint.service.jobs import Jobs
 from forehint.service.journal import Journal
+from forehint.service.recall import Recall
 from forehint.service.store import Store
 from tests.service.servers import Server, files_holding
 
@@ -26,10 +28,10 @@ FIXTURE = Path(__file__).parent / "format-1.zip"
 
 
 @contextmanager
-def opened(data, memory_mb=512):
+def opened(data, memory_mb=512, start=None):
     """Yield a store, and leave it as a crash would."""
     with closing(Folder(data)) as folder:
-        store = Store(folder, Budget(memory_mb), None)
+        store = Store(folder, Budget(memory_mb), start)
         with closing(store.journal):
             yield store
 
@@ -120,6 +122,37 @@ def test_a_crash_in_mid_erasure_is_made_good_at_start_up(tmp_path, events, crash
     with Server(tmp_path / "crashed") as server:
         assert not files_holding(server.data, user)
         assert server.client().get("/v1/next", user=other)["guesses"] == expected
+
+
+@pytest.mark.parametrize("copy", ["whole", "removed", "damaged"])
+def test_a_user_of_the_starting_model_is_erased_whatever_became_of_its_copy(data, tmp_path, copy):
+    model = Predictor()
+    for user in ("ana-7", "ben-8"):
+        model.observe(f"{user}'s action", user=user, details={f"{user}'s detail": "x"})
+    model.save(tmp_path / "model.fh")
+    with opened(data, start=tmp_path / "model.fh") as store:
+        store.save(store.capture())
+    if copy == "removed":
+        (data / "start.fh").unlink()
+    elif copy == "damaged":
+        (data / "start.fh").write_bytes((data / "start.fh").read_bytes()[:-9])
+    with opened(data) as store:
+        assert store.begin_erasure("ana-7")
+        store.erase("ana-7")
+        store.end_erasure()
+        assert store.live.predictor.knows("ben-8")
+    assert not files_holding(data, "ana-7")
+
+
+def test_recall_misses_no_event_that_is_indexed_while_it_looks(data, monkeypatch):
+    def recalled():
+        return [guess.label for guess in asyncio.run(recall.amend([], shapes.NextQuestion("ana")))]
+
+    with opened(data) as store, closing(Recall(store.journal, store.folder.journal)) as recall:
+        assert recalled() == []
+        add(store, [Event("ana", action="a", end=True)])
+        monkeypatch.setattr(store.journal, "unindexed_of_user", lambda _: store.journal.write_indexes() or [])
+        assert recalled() == ["a"]
 
 
 def test_a_snapshot_spares_the_replay_only_if_it_fits(tmp_path):

@@ -105,6 +105,7 @@ class LiveModels:
         """Remove a user from every model."""
         for model in self._models.values():
             model.forget(user)
+        self._plain_details = [name for name in self._plain_details if name in self.predictor.details]
 
     def to_state(self) -> State:
         """Return a copy of everything, which can be written out while learning goes on."""

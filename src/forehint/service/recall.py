@@ -57,8 +57,8 @@ class Recall:
         self._cached_bytes = 0
 
     async def _habits(self, user: str) -> Habits:
-        revision, unindexed = self._journal.revision, self._journal.unindexed_of_user(user)
-        version = revision, unindexed[-1:]
+        unindexed = self._journal.unindexed_of_user(user)
+        version = self._journal.revision, unindexed[-1:]  # in this order, as the journal may be indexed in between
         if (cached := self._cache.get(user)) and cached[0] == version:
             return cached[1]
         events = await asyncio.get_running_loop().run_in_executor(self._thread, self._reader.of_user, user, unindexed)

@@ -10,6 +10,7 @@ from typing import Final
 
 import msgspec
 
+from forehint.core.errors import ModelFileError
 from forehint.core.files import atomic_write
 from forehint.core.progress import Progress, silent
 from forehint.predict.base import NextActionModel
@@ -96,7 +97,7 @@ class Store:
 
     def begin_erasure(self, user: str) -> bool:
         """Note durably that a user is to be erased. Return False if nothing of them is left to erase."""
-        if not (self.journal.pages_of(user) or self.folder.start.exists()):
+        if not (self.journal.pages_of(user) or self.journal.fact("start")):  # a starting model may know them
             self.journal.empty_wal()  # a batch that a full disk or a crash cut short may have named them
             return False
         with atomic_write(self.folder.erasing) as file:
@@ -115,10 +116,19 @@ class Store:
         self.live.forget(user)
         if not self.save(self.capture()):
             self.folder.snapshot.unlink(missing_ok=True)
-        if (start := self._start()) is not None:
+        self._erase_from_start(user)
+        return self.journal.erase(user)
+
+    def _erase_from_start(self, user: str) -> None:
+        try:
+            start = self._start()
+        except ModelFileError:
+            _log.warning("%s is damaged and may hold a user who is being erased. Removing it.", self.folder.start)
+            self.folder.start.unlink()
+            return
+        if start is not None:
             start.forget(user)
             start.save(self.folder.start)
-        return self.journal.erase(user)
 
     def end_erasure(self) -> None:
         """Remove the last file that names the user."""
