@@ -10,8 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import forehint as fh
 from forehint.service.events import MAX_BATCH, MAX_LABEL
-from forehint.service.guards.gate import MAX_BODY
-from forehint.service.guards.server import MAX_HEAD
+from forehint.service.guards.gate import MAX_BODY, MAX_HEAD
 from tests.service.servers import Server, files_holding
 
 TOKEN = "a-long-enough-secret"
@@ -75,6 +74,8 @@ def test_a_retry_is_harmless_and_ids_are_each_users_own(server):
         ({"action": "a" * (MAX_LABEL + 1)}, str(MAX_LABEL)),
         ({"action": "a", "time": "yesterday"}, "time"),
         ({"action": "a", "time": 1e18}, "time"),
+        ({"action": "a", "time": "0001-01-01T00:00:00Z"}, "1970"),
+        ({"action": "a", "time": "9999-12-31T23:59:59Z"}, "5138"),
         ({"action": "a", "time": float("nan")}, "malformed"),
         ({"action": "a", "cost": -1}, "cost"),
         ({"action": "\ud800"}, "JSON"),
@@ -98,9 +99,11 @@ def test_limits(server):
         for query in [{"k": 101}, {"k": -1}, {"k": "many"}, {"state": "s" * (MAX_LABEL + 1)}]:
             assert server.client().call("GET", path, **query).status == 422
         assert server.client().call("GET", path, user="", session="", state="", k="").status == 200
-    with socket.create_connection(("127.0.0.1", server.port), timeout=60) as connection:
-        connection.sendall(b"GET /healthz HTTP/1.1\r\nX-Long: " + b"x" * MAX_HEAD)
-        assert connection.recv(100).startswith(b"HTTP/1.1 400")
+    for ending in (b"", b"\r\n\r\n"):
+        with socket.create_connection(("127.0.0.1", server.port), timeout=60) as connection:
+            connection.sendall(b"GET /healthz HTTP/1.1\r\nX-Long: " + b"x" * MAX_HEAD + ending)
+            assert connection.recv(100).startswith(b"HTTP/1.1 400")
+    assert server.client().call("GET", "/healthz", headers={"X-Long": "x" * (MAX_HEAD - 200)}).status == 200
 
 
 def test_events_are_stored_as_read_log_would_give_them(server):

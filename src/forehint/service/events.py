@@ -118,6 +118,8 @@ def parse_batch(body: bytes) -> list[Event]:
             event.goal = clean(event.goal)
         if event.time is not None and (type(event.time) is not float or event.time >= _MILLISECONDS_FROM):
             event.time = _seconds(event.time)
+            if not 0 <= event.time < _MILLISECONDS_FROM:  # such as the year 1, which stands for "unset" in Go and .NET
+                raise InputError(f"A `time` must lie between the years 1970 and 5138 - at `$[{number}]`")
         if event.details:
             event.details = {name: text for name, value in event.details.items() if (text := _text(value))}
         if event.shown:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import math
 from collections.abc import Collection
+from itertools import chain
 from typing import Final
 from urllib.parse import parse_qs
 
@@ -16,6 +17,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from forehint.service.guards.access import STRANGER, Access, Caller
 from forehint.service.guards.rates import RateLimit
 
+MAX_HEAD: Final = 64 * 2**10
+"""Bytes in a request's address and headers."""
+HEAD_TOO_LONG: Final = f"The limit for the address and headers is {MAX_HEAD:,} bytes."
 MAX_BODY: Final = 4 * 2**20
 """Bytes in a request's body."""
 OWNER_RATE: Final = 50_000
@@ -41,7 +45,7 @@ def too_often(wait: float, what: str) -> HTTPException:
 
 
 class Gate:
-    """Checks Host, Origin, token, rate and size, in that order.
+    """Checks the head's size, Host, Origin, token, rate and the body's size, in that order.
 
     Paths in `public` need no token and may be linked from anywhere; one that ends in `/*` covers a folder. Paths in
     `for_users` also accept a user's token, and must then hold the request to `caller_of(scope).user`. All others are
@@ -78,6 +82,8 @@ class Gate:
             return
         headers = dict(scope["headers"])
         try:
+            if sum(map(len, chain((scope["path"], scope["query_string"]), *scope["headers"]))) > MAX_HEAD:
+                raise HTTPException(400, HEAD_TOO_LONG)  # it came whole; the server stops one that is still coming
             invited = self._check_site(scope, headers)
         except HTTPException as refusal:
             await _refuse(refusal, scope, receive, send)

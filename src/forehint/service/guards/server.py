@@ -14,13 +14,12 @@ import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from forehint.core.errors import InputError
+from forehint.service.guards.gate import HEAD_TOO_LONG, MAX_HEAD
 
 if TYPE_CHECKING:
     from fastapi.telemetry import TelemetryConfig
     from starlette.types import ASGIApp
 
-MAX_HEAD: Final = 64 * 2**10
-"""Bytes in a request's address and headers."""
 MAX_MESSAGE: Final = 64 * 2**10
 """Bytes in a WebSocket message."""
 IDLE_SECONDS: Final = 30
@@ -48,7 +47,7 @@ class _BoundedHeads(HttpToolsProtocol):
         elif self.transport.get_protocol() is self and not self.transport.is_closing():
             self._head += len(data)
             if self._head > MAX_HEAD:
-                self.send_400_response(f"The limit for the address and headers is {MAX_HEAD:,} bytes.")
+                self.send_400_response(HEAD_TOO_LONG)
             else:
                 self._await_head()
 
