@@ -86,6 +86,7 @@ def test_hubs_give_the_same_answers_piece_by_piece(monkeypatch):
 
     expected = labels()
     monkeypatch.setattr(policy, "HUB_NUMBERS", 0)
+    monkeypatch.setattr(policy, "HUB_ROWS", 0)
     monkeypatch.setattr(policy, "WORKING_NUMBERS", 16)
     assert labels() == expected
     assert any(hints for hints, _, _ in expected)

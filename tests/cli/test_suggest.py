@@ -60,7 +60,7 @@ def test_mistakes_get_one_sentence(cli, files, tmp_path):
         ([files / "goals.fh"], "Give the actions so far"),
         ([files / "goals.fh", "send", "--test", files / "raw.csv"], "not both"),
         ([files / "goals.fh", "send", "--world", "links.csv"], "its own world"),
-        ([tmp_path / "other.fh", "send"], "needs a GoalModel"),
+        ([tmp_path / "other.fh", "send"], "--model goals"),
     ):
         result = cli("suggest", *arguments)
         assert result.code == 2

@@ -8,7 +8,7 @@ import pytest
 
 import forehint as fh
 from forehint.evaluate.goals import score_goals
-from forehint.goals import model as model_module
+from forehint.goals import learner
 from forehint.scenarios import demo_log
 from tests.goals.helpers import leader, line, log_of, steps, walk
 
@@ -109,7 +109,7 @@ def test_sessions_teach_the_same_live_in_batch_and_merged():
 @pytest.fixture
 def slow_fits(monkeypatch):
     """Send every refit to a thread, where it waits until the returned function is called."""
-    go, start, futures = threading.Event(), model_module.fit_in_background, []
+    go, start, futures = threading.Event(), learner._in_thread, []
 
     def held_back(make):
         futures.append(start(lambda: go.wait(60) and make()))
@@ -119,8 +119,8 @@ def slow_fits(monkeypatch):
         go.set()
         return [future.exception(60) for future in futures]
 
-    monkeypatch.setattr(model_module, "QUICK_EVENTS", 0)
-    monkeypatch.setattr(model_module, "fit_in_background", held_back)
+    monkeypatch.setattr(learner, "QUICK_EVENTS", 0)
+    monkeypatch.setattr(learner, "_in_thread", held_back)
     return finish
 
 
@@ -226,7 +226,9 @@ def test_a_log_that_cannot_be_learned_leaves_the_model_as_it_was():
         ({"goals": []}, "empty"),
         ({"world": line(), "goals": {"far": ["99"]}}, "99"),
         ({"policy": "best"}, "optimal"),
-        ({"care": -1}, "above 0"),
+        ({"care": 0}, "above 0"),
+        ({"care": "much"}, "care"),
+        ({"max_goals": 2.5}, "max_goals"),
         ({"min_users": 0}, "min_users"),
     ],
 )

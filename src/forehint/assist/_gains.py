@@ -55,6 +55,7 @@ class Remaining:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def at(self, state: cython.Py_ssize_t) -> cython.double:
         """Return V_g, or 0 where the person has arrived or never will."""
         return self.values[state] if self.values[state] < self.failing else 0
@@ -89,6 +90,7 @@ class Gains:
 
     @cython.cfunc
     @cython.inline
+    @cython.exceptval(-1, check=True)
     def _gain(self, ahead: Remaining, value: cython.double, row: cython.Py_ssize_t) -> cython.double:
         """Return the gain of a row in a state in which `ahead` has `value`."""
         if value == 0:

@@ -35,6 +35,7 @@ class Guide:
         self.chosen_rows, self.times_chosen = chosen_rows, times_chosen
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def patience(self, state: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """Return the most steps that a walk from a state takes: none, if the goal is reached or out of reach."""
         if not 0 < self.hops[state] < INFINITY:
@@ -42,6 +43,7 @@ class Guide:
         return SPARE_STEPS + DETOUR * cython.cast(cython.Py_ssize_t, self.hops[state])
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def first_chosen(self, row: cython.Py_ssize_t) -> cython.Py_ssize_t:
         """Return the place of the first counted row that is not below `row`."""
         low: cython.Py_ssize_t = 0
@@ -107,6 +109,7 @@ class Walker:
         return count - 1
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def choose_row(self, guide: Guide, state: cython.Py_ssize_t) -> cython.Py_ssize_t:
         first: cython.Py_ssize_t = self.offsets[state]
         end: cython.Py_ssize_t = self.offsets[state + 1]
@@ -154,6 +157,7 @@ class Walker:
             self.running_odds[row] = total
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def next_state(self, row: cython.Py_ssize_t) -> cython.Py_ssize_t:
         left: cython.double = self.uniform()
         outcome: cython.Py_ssize_t

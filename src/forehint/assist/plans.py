@@ -11,6 +11,7 @@ from forehint.assist._gains import Gains, Remaining
 from forehint.assist.effort import Effort
 from forehint.assist.shelf import Shelf
 from forehint.assist.shortcuts import Paths
+from forehint.goals.storage import Cache
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -47,7 +48,7 @@ class Plans:
             goals, world.size + 1, memory, self._effort.batch, self._effort.remaining, lambda _, line: Remaining(line)
         )
         self.gains = Gains(world, self._remaining, waived)
-        self._hub_favourites: dict[int, NDArray[np.float32]] = {}
+        self._hub_favourites = Cache(memory / 8)
 
     def solve_all(self) -> None:
         """Solve every goal for hints and for shortcuts."""
@@ -107,10 +108,10 @@ class Plans:
         """
         policy = self.fit.policy
         if policy.is_hub(state):
-            if state not in self._hub_favourites:
-                parts = [policy.of_rows(rows).max(axis=0) for rows in policy.batches(state)]
-                self._hub_favourites[state] = np.max(parts, axis=0)
-            chances, favourite = policy.of_rows(self.world.offsets[state] + places), self._hub_favourites[state]
+            if (favourite := self._hub_favourites.get(state)) is None:
+                favourite = np.max([policy.of_rows(rows).max(axis=0) for rows in policy.batches(state)], axis=0)
+                self._hub_favourites.keep(state, favourite, favourite.nbytes)
+            chances = policy.of_rows(self.world.offsets[state] + places)
         else:
             chances, favourite = policy.of_state(state)[places], policy.of_state(state).max(axis=0)
         return (chances < SHUNNED * favourite) & (chances > FAVOURED * favourite).any(axis=1, keepdims=True)

@@ -80,7 +80,7 @@ class Filter:
     user = cython.declare(object, visibility="readonly")
     state = cython.declare(object, visibility="readonly")
     ignored = cython.declare(tuple, visibility="readonly")
-    _model = cython.declare(object, visibility="readonly")
+    _learner = cython.declare(object, visibility="readonly")
     _fit = cython.declare(object, visibility="readonly")
     _prior = cython.declare(object, visibility="readonly")
     _history = cython.declare(list, visibility="readonly")
@@ -103,15 +103,15 @@ class Filter:
     levels: cython.double[10]
     session_levels: cython.double[10]
 
-    def __init__(self, model: Any, user: object = None) -> None:
+    def __init__(self, learner: Any, user: object = None) -> None:
         if not (user is None or isinstance(user, str)):
             raise InputError(f"A user must be a string, not {user!r}.")
-        self._model, self.user = model, user
+        self._learner, self.user = learner, user
         self._restart()
 
     def _restart(self) -> None:
         """Go back to before the first step, under the model's latest fit."""
-        self._fit = self._model.latest_fit()
+        self._fit = self._learner.latest_fit()
         self.evidence = evidence = self._fit.evidence
         self.known_steps = evidence.steps.get
         self.switch, self.going_on, self.literal = evidence.parameters.switch, evidence.going_on, evidence.literal
@@ -125,7 +125,7 @@ class Filter:
         self.state = self.nearby = self.acted_in = None
         self._history, self.ignored, self.located, self._saw_hints = [], (), False, False
         self.led = {}
-        past = self._model._heeding.get(self.user)
+        past = self._learner.heeding.get(self.user)
         level: cython.int
         for level in range(HEEDING_LEVELS):
             self.levels[level], self.session_levels[level] = 1 if past is None else past[level], 1
@@ -133,7 +133,7 @@ class Filter:
     @cython.ccall
     def _follow_model(self) -> cython.void:
         """If the model has been fitted anew, see the session again."""
-        if self._model._fit is not self._fit:
+        if self._learner.fit is not self._fit:
             history = self._history
             self._restart()
             self._replay(history)
@@ -241,14 +241,13 @@ class Filter:
         picks = self.evidence.share_among(state, action, hints) if len(hints) > 1 else None
         share: cython.const[cython.float][::1] = picks
         heeding: cython.double = self.mean_level()
+        keep: cython.double = (1 - self.switch) / self.total
         mean_likelihood: cython.double = 0
         own: cython.double = UNSEEN_CHANCE if step.chance is None else 0
         prompted: cython.double = 1 if picks is None else 0
         goal: cython.Py_ssize_t
         for goal in range(self.weights.shape[0]):
-            weight: cython.double = (1 - self.switch) / self.total * self.weights[goal] + self.switch * self.shares[
-                goal
-            ]
+            weight: cython.double = keep * self.weights[goal] + self.switch * self.shares[goal]
             self.weights[goal] = weight
             mean_likelihood += weight * likelihood[goal]
             if step.chance is not None:
@@ -276,6 +275,7 @@ class Filter:
         self._saw_hints = True
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def mean_level(self) -> cython.double:
         total: cython.double = 0
         moment: cython.double = 0

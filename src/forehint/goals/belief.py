@@ -61,7 +61,7 @@ class Belief(Filter):
 
     def copy(self) -> Belief:
         """Return a belief that has seen the same steps, and goes on alone."""
-        twin = Belief(self._model, self.user)
+        twin = Belief(self._learner, self.user)
         twin._replay(self._history)
         return twin
 
@@ -74,7 +74,7 @@ class Belief(Filter):
             raise InputError(f"A goal must be a string, not {goal!r}.")
         try:
             if self._history:
-                self._model._learn_session(self, goal)
+                self._learner.learn_session(self, goal)
         finally:  # a refit may fail after the session has been kept
             self._restart()
 

@@ -56,11 +56,6 @@ class Episodes:
         episodes._chunks = self._chunks.copy()
         return episodes
 
-    def merge(self, other: Episodes) -> None:
-        """Add the sessions that were kept elsewhere."""
-        log = other.to_log()
-        self.add(log, log.measures[UNPROMPTED])
-
     def _columns(self) -> dict[str, NDArray[Any]]:
         if len(self._chunks) > 1:
             self._chunks = [{role: np.concatenate([chunk[role] for chunk in self._chunks]) for role in self._chunks[0]}]

@@ -50,23 +50,14 @@ class Evidence:
         """Return what follows a new session's cues, if any are in use."""
         return None if self.cues is None else CueEvidence(self.cues, prior)
 
-    def row_of(self, state: str | None, action: str) -> int:
-        """Return the world's row for a state and action, or `MISSING`."""
-        world, code = self.world, self.world.find_state(state)
-        if code == MISSING:
-            return MISSING
-        first, end = world.offsets[code : code + 2]
-        found = (world.row_actions[first:end] == world.find_action(action)).nonzero()[0]
-        return int(first + found[0]) if len(found) else MISSING
-
     def step(self, state: str | None, action: str, next_state: str | None) -> Step:
         """Return what a step says, be it in the world or not."""
         step = self.steps.get((state, action)) or self.steps.get((state, action, next_state))
         if step is not None:
             return step
-        if (row := self.row_of(state, action)) != MISSING:
-            return self.prepare(np.array([row]))[0]
         before, after = self.world.find_state(state), self.world.find_state(next_state)
+        if (rows := self.world.find_rows([before], [self.world.find_action(action)]))[0] != MISSING:
+            return self.prepare(rows)[0]
         likelihood = np.ones(len(self.policy.goals) + 1, np.float32)
         if self.literal:
             likelihood[:] = 0

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Final
 
@@ -13,7 +11,7 @@ from scipy import sparse
 
 from forehint.goals._reach import sweep
 from forehint.goals.arrays import dense_rows
-from forehint.worlds.planning import MAX_THREADS, THREADED_OUTCOMES
+from forehint.worlds.threads import map_goals
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -110,7 +108,7 @@ class Features:
             with np.errstate(divide="ignore"):
                 reach[column] = np.log(z)
 
-        _for_each(solve, len(goals), threaded=len(data) >= THREADED_OUTCOMES)
+        map_goals(solve, range(len(goals)), len(data))
         return _floored(reach)
 
     def _visits_nearby(self, goals: NDArray[np.intp], likeness: Table) -> Table:
@@ -161,11 +159,3 @@ def _floored(values: NDArray[np.float32]) -> Table:
     """Turn [goal, state] into a table, with a finite stand-in for −∞."""
     worst = values.min(axis=1, where=values > -np.inf, initial=0)
     return np.ascontiguousarray(np.maximum(values, worst[:, None] - OUT_OF_REACH).T)
-
-
-def _for_each(work: Callable[[int], None], count: int, *, threaded: bool) -> None:
-    if threaded:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-            list(pool.map(work, range(count)))
-    else:
-        list(map(work, range(count)))

@@ -110,7 +110,7 @@ class Fit:
         if self.parameters.cues:
             cues = Cues(self.parameters.cues, log, moves.goal, moves.weight, np.arange(len(names), dtype=np.int32))
         self.policy = UserPolicy(self.tally, features, self.parameters, table, self._budget)
-        self.policy.prepare_hubs()
+        self.policy.prepare_hubs(self._budget.cache)
         self.evidence = Evidence(self.policy, cues, self._budget, literal=settings.literal)
 
     def _defaults(self, log: Log) -> Parameters:

@@ -24,8 +24,8 @@ if TYPE_CHECKING:
 
 WORKING_NUMBERS: Final = 250_000
 """How many numbers are worked on together: enough to hide NumPy's overhead, few enough for the processor's cache."""
-HUB_NUMBERS: Final = 500_000
-"""A state is a hub if its rows times the goals are more: going through them would take milliseconds."""
+HUB_NUMBERS, HUB_ROWS = 500_000, 128
+"""A hub is a state with more (row, goal) pairs and more rows than this. Going through them takes milliseconds."""
 
 
 class UserPolicy:
@@ -57,16 +57,19 @@ class UserPolicy:
             counts if goals is None else counts[:, goals] for counts in (tally.choices, tally.departures)
         )
         self._normalisers, self._states = Cache(budget.cache), Cache(budget.cache)
+        self._most_rows = max(HUB_NUMBERS // max(len(self.goals), 1), HUB_ROWS)
         self._hub_normalisers: dict[int, NDArray[np.float32]] = {}
 
     def is_hub(self, state: int) -> bool:
         """Say whether a state has too many rows for `of_state` to be quick and small."""
-        return int(self.world.offsets[state + 1] - self.world.offsets[state]) * len(self.goals) > HUB_NUMBERS
+        return int(self.world.offsets[state + 1] - self.world.offsets[state]) > self._most_rows
 
-    def prepare_hubs(self) -> None:
-        """Do the slow part of a step from a hub now, so that no live call has to. It takes one line for each hub."""
+    def prepare_hubs(self, memory: float) -> None:
+        """Do the slow part of a step from the largest hubs now, so that no live call has to."""
         if self.attraction is not None:
-            hubs = np.flatnonzero(np.diff(self.world.offsets) > HUB_NUMBERS // max(len(self.goals), 1))
+            rows = np.diff(self.world.offsets)
+            hubs = np.flatnonzero(rows > self._most_rows)
+            hubs = hubs[np.argsort(-rows[hubs])[: int(memory / (4 * len(self.goals)))]]
             self._hub_normalisers = {state: self._normaliser(state) for state in hubs.tolist()}
 
     def batches(self, state: int) -> Iterator[NDArray[np.intp]]:

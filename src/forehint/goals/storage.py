@@ -34,7 +34,7 @@ class Budget(NamedTuple):
 
     @property
     def cache(self) -> float:
-        """Bytes for each of the three caches."""
+        """Bytes for each of the four caches."""
         return self.total / 8
 
     def goals_at_once(self, states: int) -> int:

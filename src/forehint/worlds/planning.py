@@ -1,11 +1,9 @@
-"""Checks what is asked of a world, and shares the goals among threads."""
+"""Checks what is asked of a world, and hands it to a solver."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Iterable
 from collections.abc import Set as AbstractSet
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
@@ -17,6 +15,7 @@ from forehint.core.labels import MISSING
 from forehint.worlds.rows import SUM_TOLERANCE, Rows
 from forehint.worlds.solution import ConvergenceError, Solution
 from forehint.worlds.solver import Solver, Terms
+from forehint.worlds.threads import map_goals
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -28,12 +27,6 @@ Goal = str | int | Collection[str | int]
 
 MAX_VALUES: Final = 2**30
 """Goals times states in one solution: 8 GB."""
-
-MAX_THREADS: Final = 16
-"""The most that are started by default. Each holds a copy of the world's rows."""
-
-THREADED_OUTCOMES: Final = 5_000
-"""A goal in a smaller world is solved in less time than it takes to hand it to a thread."""
 
 
 def is_one_state(world: World, goal: Any) -> bool:
@@ -90,13 +83,7 @@ def solve(
     def solve_from(first: int) -> float:
         return solver.solve(values[first : first + lanes], goals[first : first + lanes], terms)
 
-    firsts = range(0, len(goals), lanes)
-    if len(firsts) > 1 and threads != 1 and len(solver.rows.data) >= THREADED_OUTCOMES:
-        with ThreadPoolExecutor(threads or min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-            errors = list(pool.map(solve_from, firsts))
-    else:
-        errors = list(map(solve_from, firsts))
-    error = max(errors, default=0.0)
+    error = max(map_goals(solve_from, range(0, len(goals), lanes), len(solver.rows.data), threads), default=0.0)
     if not terms.allows(error, values):
         raise ConvergenceError(
             f"The values did not converge: their error may be {error:.2g}. "

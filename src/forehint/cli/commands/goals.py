@@ -74,7 +74,9 @@ def run(
     goals: Annotated[
         str | None, typer.Option(metavar="NAMES", help="The goals, separated by commas, if you know them.")
     ] = None,
-    exits: Annotated[int | None, typer.Option(min=1, help="With --measures: the number of exits to find.")] = None,
+    exits: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="With --measures: the number of exits to find.")
+    ] = None,
     workers: Workers = None,
     worker_memory: WorkerMemory = None,
     scheduler: Scheduler = None,
@@ -103,6 +105,7 @@ def run(
         model = there.learn(GoalModel(policy="counted", literal=True, **options), log)
         _check_names(model, world, given=goals is not None)
         listing, learned_sessions, accuracy = _listing(model), there.sessions(training), {}
+        del model  # it need not be in memory beside those that are scored
         k = MANY_GUESSES if len(listing) > 2 * MANY_GUESSES else FEW_GUESSES
         if scored is not None:
             with progress_bar("Learning and scoring") as progress:

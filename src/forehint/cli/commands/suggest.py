@@ -34,6 +34,7 @@ def _advisor(source: str, log: Log | None, world: Path | None, waypoints: bool) 
     """Learn from the log if there is one, and otherwise load the model."""
     from forehint.assist import Assistant
     from forehint.assist.from_log import Advisor
+    from forehint.goals import GoalModel
     from forehint.worlds import World
 
     if log is not None:
@@ -43,6 +44,11 @@ def _advisor(source: str, log: Log | None, world: Path | None, waypoints: bool) 
         raise InputError("A saved model has its own world. Leave out --world.")
     else:
         model = forehint.load(source)
+        if not isinstance(model, Assistant | GoalModel):
+            raise InputError(
+                f"{source} holds a {type(model).__name__}, and hints need a GoalModel. "
+                "Make one with `forehint learn --model goals`."
+            )
         assistant = model if isinstance(model, Assistant) else Assistant(model)
         advisor = Advisor(assistant, assistant)
     return advisor.to_waypoints() if waypoints else advisor
@@ -128,8 +134,10 @@ def _suggest(
         typer.Option(metavar="STATE", help="What the person sees now. Repeat it to give the earlier states first."),
     ] = None,
     who: Annotated[str | None, typer.Option(metavar="USER", help="Whose goals and private labels to use.")] = None,
-    k: Annotated[int, typer.Option("-k", "--k", min=1, help="How many hints or shortcuts fit on screen.")] = 3,
-    depth: Annotated[int, typer.Option(min=1, help="How many steps to look ahead for hints.")] = 1,
+    k: Annotated[
+        int, typer.Option("-k", "--k", min=1, metavar="N", help="How many hints or shortcuts fit on screen.")
+    ] = 3,
+    depth: Annotated[int, typer.Option(min=1, metavar="N", help="How many steps to look ahead for hints.")] = 1,
     waypoints: Annotated[bool, typer.Option("--waypoints", help="Let no shortcut lead straight to a goal.")] = False,
     test: Annotated[str | None, typer.Option(metavar="FILE", help="Replay this log, and not the last fifth.")] = None,
     world: WorldFile = None,
