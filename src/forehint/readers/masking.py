@@ -7,7 +7,7 @@ tokens come from detect-secrets. Its rules for places are written for source cod
 from __future__ import annotations
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 
 MASK = "***"
@@ -109,9 +109,21 @@ def _shapes() -> list[re.Pattern[str]]:
     return [*map(re.compile, _SHAPES), *(pattern for plugin in plugins for pattern in plugin.denylist)]
 
 
+@lru_cache(1024)
+def _is_secret_name(name: str) -> bool:
+    return bool(re.search(rf"(?i){_SECRET_NAME}$", name))
+
+
 def _hide(found: re.Match[str]) -> str:
     is_ordinary = _OUTCOME.fullmatch(found[2]) or _LOGIN_METHOD.fullmatch(found[0])
     return found[0] if is_ordinary else found[1] + MASK
+
+
+def mask_field(name: str, value: str) -> str:
+    """Return the value of a named field, or `***` where it would be masked in `name=value`."""
+    if not _is_secret_name(name) or _OUTCOME.fullmatch(value) or _LOGIN_METHOD.fullmatch(f"{name}={value}"):
+        return value
+    return MASK
 
 
 def mask_secrets(text: str) -> str:

@@ -13,7 +13,7 @@ from msgspec import Meta
 
 from forehint.core.errors import InputError
 from forehint.readers.labels import tidy
-from forehint.readers.masking import mask_secrets
+from forehint.readers.masking import mask_field, mask_secrets
 
 MAX_BATCH: Final = 10_000
 MAX_LABEL: Final = 2_048
@@ -121,7 +121,8 @@ def parse_batch(body: bytes) -> list[Event]:
             if not 0 <= event.time < _MILLISECONDS_FROM:  # such as the year 1, which stands for "unset" in Go and .NET
                 raise InputError(f"A `time` must lie between the years 1970 and 5138 - at `$[{number}]`")
         if event.details:
-            event.details = {name: text for name, value in event.details.items() if (text := _text(value))}
+            texts = ((name, _text(value)) for name, value in event.details.items())
+            event.details = {name: mask_field(name, text) for name, text in texts if text}
         if event.shown:
             event.shown = [hint for label in event.shown if (hint := clean(label))]
     return cast("list[Event]", events)
