@@ -188,6 +188,13 @@ def test_a_waived_action_harms_nobody_so_it_is_offered_at_a_fork(fork):
     assert hint.saving == pytest.approx(fork.belief().probabilities[0] * gain, rel=1e-4)
 
 
+def test_an_ignored_door_rests_only_in_its_own_room(fork):
+    assistant, belief = fh.Assistant(fork, waived=True), fork.belief()
+    belief.observe("to door", state="hall", next_state="door", shown=["to fork"])
+    assert "to fork" not in actions(assistant.suggest(belief, "hall"))
+    assert "to fork" in actions(assistant.suggest(belief, "a1"))
+
+
 def test_dead_ends_are_never_suggested_and_keep_savings_finite():
     links = {"s": ["t", "pit", "loop"], "t": ["goal", "s"], "loop": ["loop"], "pit": [], "goal": []}
     model = fh.GoalModel(

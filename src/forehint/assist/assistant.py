@@ -51,6 +51,8 @@ class Knowledge(Protocol):
     def user(self) -> str | None: ...
     @property
     def state(self) -> str | None: ...
+    @property
+    def acted_in(self) -> str | None: ...
     def circling(self, state: str) -> bool: ...
 
 
@@ -152,9 +154,11 @@ class Assistant(Model):
             savings = search.deepen(code, depth, seconds)
             ranked = [(savings[row], row) for _, row in ranked if savings.get(row, 0) > worthwhile]
             ranked.sort(reverse=True)
+        # A door of the same name in another room is another door.
+        resting = () if self._waived and belief.acted_in != plans.world.states[code] else belief.ignored
         hints = []
         for saving, row in ranked:
-            if not _may_show(plans, action := plans.action(row), belief):
+            if not _may_show(plans, action := plans.action(row), belief.user, resting):
                 continue
             if self._neutral and _is_risky(plans, code, row, probabilities, prior, plausible):
                 continue
@@ -172,7 +176,7 @@ class Assistant(Model):
             plans, code, probabilities, plausible & plans.fit.prior.visible(belief.user), tolerance, room
         )
         worth = len(offers) > 1 and sum(offer.saving for offer in offers) > worthwhile * len(offers)
-        return offers if worth and all(_may_show(plans, offer.action, belief) for offer in offers) else []
+        return offers if worth and all(_may_show(plans, offer.action, belief.user, resting) for offer in offers) else []
 
     def shortcuts(
         self, belief: Knowledge, state: str | None = None, k: int = 3, *, among: Iterable[str] | None = None
@@ -210,8 +214,8 @@ class Assistant(Model):
         return cls(**settings, memory_mb=state["memory"] / 1e6)
 
 
-def _may_show(plans: Plans, action: str, belief: Knowledge) -> bool:
-    return action not in belief.ignored and plans.fit.may_see_action(action, belief.user)
+def _may_show(plans: Plans, action: str, user: str | None, resting: tuple[str, ...]) -> bool:
+    return action not in resting and plans.fit.may_see_action(action, user)
 
 
 def _is_risky(plans: Plans, state: int, row: int, belief: Vector, prior: Vector, plausible: NDArray[np.bool_]) -> bool:

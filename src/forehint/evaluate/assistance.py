@@ -135,6 +135,7 @@ class _Assumed(NamedTuple):
     prior: NDArray[np.float64]
     user: str | None
     state: str | None = None
+    acted_in: str | None = None
     heeding: float = 1.0
     ignored: tuple[str, ...] = ()
 

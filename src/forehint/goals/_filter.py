@@ -79,6 +79,7 @@ class Filter:
 
     user = cython.declare(object, visibility="readonly")
     state = cython.declare(object, visibility="readonly")
+    acted_in = cython.declare(object, visibility="readonly")
     ignored = cython.declare(tuple, visibility="readonly")
     _learner = cython.declare(object, visibility="readonly")
     _fit = cython.declare(object, visibility="readonly")
@@ -90,7 +91,6 @@ class Filter:
     cues: object
     located: cython.bint
     nearby: object
-    acted_in: object
     led: dict
     shares: cython.const[cython.double][::1]
     weights: cython.double[::1]

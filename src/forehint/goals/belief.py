@@ -23,7 +23,7 @@ class Belief(Filter):
     """One session's distribution over goals, from `GoalModel.belief`. Use it from one thread at a time.
 
     `observe` takes in a step. `probabilities`, `unknown`, `top` and `next_actions` tell what follows from the steps.
-    `state` is where the last step led, and `ignored` holds the hints that it passed over.
+    The last step led from `acted_in` to `state`, and passed over the hints in `ignored`.
     """
 
     __slots__ = ()
