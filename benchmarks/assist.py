@@ -1,4 +1,4 @@
-"""The assistant's figures: `python -m benchmarks.assist [scenarios] [wikispeedia] [speed] [sizes]`."""
+"""The assistant's figures: `python -m benchmarks.assist [scenarios] [wikispeedia] [speed] [sizes] [ending]`."""
 
 import random
 import sys
@@ -144,7 +144,25 @@ def sizes():
             figure(f"{name}: {method.__name__}", f"{times[1]:.2f} ms", f"first call {times[0]:.0f} ms")
 
 
+def ending():
+    """End Wikispeedia's later games one by one, until the refit that they bring about is in use."""
+    training, test = split_sessions(fh.read_log(DATA / "wikispeedia-games.csv.gz"))
+    world = fh.World.from_table(DATA / "wikispeedia-links.csv.gz")
+    model = fh.GoalModel(world, goals=world.states).learn(training)
+    version, last, goals, times = model.version, test.sessions.last, test.column("goal"), []
+    for session, event, belief in model.replay(test):
+        if event == last[session]:
+            begun = time.perf_counter()
+            belief.end(goals[event])
+            times.append(1000 * (time.perf_counter() - begun))
+            time.sleep(0.005)
+            if model.version != version:
+                break
+    note = f"slowest {max(times):.0f} ms; {model.version - version} refit in {len(times):,} sessions"
+    figure("Wikispeedia: belief.end()", f"{np.median(times):.2f} ms", note)
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scenarios, wikispeedia, speed, sizes)}
+    parts = {part.__name__: part for part in (scenarios, wikispeedia, speed, sizes, ending)}
     for chosen in sys.argv[1:] or parts:
         parts[chosen]()

@@ -13,7 +13,7 @@ from tests.oracles import assist as oracle
 @pytest.fixture
 def swept(monkeypatch):
     """Sweep even the smallest world."""
-    monkeypatch.setattr(effort, "MIN_SWEPT_OUTCOMES", 0)
+    monkeypatch.setattr(effort, "SMALL_OUTCOMES", 0)
 
 
 def with_dead_ends(seed, size=40):
@@ -39,7 +39,7 @@ def test_sweeps_give_the_solution_of_the_linear_system(random_model, swept, monk
 def test_sweeps_price_failure_as_the_exact_solver_does(monkeypatch, seed):
     model, goals = with_dead_ends(seed), np.arange(7)
     exact = Effort(model.user_policy).remaining(goals)
-    monkeypatch.setattr(effort, "MIN_SWEPT_OUTCOMES", 0)
+    monkeypatch.setattr(effort, "SMALL_OUTCOMES", 0)
     sweeper = Effort(model.user_policy)
     together = sweeper.remaining(goals)
     assert sweeper.batch == 8

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import forehint as fh
-from forehint.assist import shortcuts
+from forehint.assist import _walks, shortcuts
 from forehint.assist._cover import best_cover
 from forehint.assist.effort import Effort
 from forehint.assist.trace import likeliest_states
@@ -47,6 +47,7 @@ def test_the_chosen_set_is_near_the_best(savings, k):
 @pytest.mark.parametrize("policy", ["blend", "optimal", "counted"])
 def test_walks_follow_the_users_policy(policy, monkeypatch):
     monkeypatch.setattr(shortcuts, "WALKS", 20_000)
+    monkeypatch.setattr(_walks, "MAX_STRIDE", 1)
     model = fh.GoalModel(policy=policy).learn(demo_log(users=8, sessions=40))
     world, effort = model.world, Effort(model.user_policy)
     paths = shortcuts.Paths(model.user_policy, effort, 1e6)
@@ -78,3 +79,12 @@ def test_a_very_distant_goal_takes_fewer_walks_and_gives_the_same_answer():
     belief = model.belief()
     [jump] = fh.Assistant(model).shortcuts(belief, "0")
     assert (jump.state, jump.saving) == (str(length), pytest.approx(belief.probabilities[0] * (length - 1), rel=0.01))
+
+
+def test_a_very_large_model_walks_to_the_likeliest_goals_only(tree, monkeypatch):
+    for name, value in (("MAX_PAIRS", 0), ("PAIRS_PER_CALL", 0), ("MIN_GOALS", 1)):
+        monkeypatch.setattr(shortcuts, name, value)
+    belief = tree.belief()
+    belief.observe("to s1", state="root")
+    [jump] = fh.Assistant(tree).shortcuts(belief, "root")
+    assert (jump.state, jump.saving) == ("E", pytest.approx(3 * belief.probabilities[4], rel=0.1))

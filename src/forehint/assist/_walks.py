@@ -5,7 +5,7 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.libc.math import INFINITY, expf
+from cython.cimports.libc.math import INFINITY
 
 # Knuth's 64-bit linear congruential generator. Only its high bits are used.
 MULTIPLIER = cython.declare(cython.ulonglong, 6364136223846793005)
@@ -14,8 +14,20 @@ INCREMENT = cython.declare(cython.ulonglong, 1442695040888963407)
 # A sampled person gives up after SPARE_STEPS plus DETOUR times the steps of the shortest way.
 SPARE_STEPS = cython.declare(cython.Py_ssize_t, 10)
 DETOUR = cython.declare(cython.Py_ssize_t, 4)
-MAX_STEPS = 2_000_000
-"""Where goals are so far away that the walks could have more steps than this in all, fewer are taken."""
+MAX_STEPS, MAX_STRIDE = 200_000, 20
+"""Where goals are so far away that the walks could have more steps than this in all, as few as one in 20 is taken."""
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def rough_exp(x: cython.float) -> cython.float:
+    """Return exp(x) for x ≤ 0, to 0.3% wherever it is above 0.00005. Unlike `expf`, this can be vectorised."""
+    x = max(x, cython.cast(cython.float, -30)) / 256  # exp(x) is exp(x / 256), squared eight times
+    x = 1 + x + x * x / 2
+    for _ in range(8):
+        x *= x
+    return x
 
 
 @cython.final
@@ -76,6 +88,7 @@ class Walker:
     strength: cython.double
     deterministic: cython.bint
     running_odds: cython.double[::1]
+    odds: cython.float[::1]
     odds_of: cython.Py_ssize_t[::1]
     latest: cython.Py_ssize_t[::1]
     seed: cython.ulonglong
@@ -86,6 +99,7 @@ class Walker:
         self.deterministic = world.deterministic
         self.utility, self.habit, self.slip, self.strength = utility, habit, slip, strength
         self.running_odds = np.empty(len(world.costs))
+        self.odds = np.empty(np.diff(world.offsets).max(initial=1), np.float32)
         self.odds_of = np.full(world.size, -1, np.intp)  # the goal whose running sums a state's rows hold
         self.latest = np.zeros(world.size, np.intp)  # each state's last entry, if that entry is still about it
 
@@ -137,23 +151,27 @@ class Walker:
         return low
 
     @cython.cfunc
+    @cython.boundscheck(False)  # the checks would keep the loops from being vectorised
+    @cython.initializedcheck(False)
     def sum_odds(self, guide: Guide, first: cython.Py_ssize_t, end: cython.Py_ssize_t) -> cython.void:
         """Write the running sums of the softmax's odds for one state's rows."""
-        best: cython.double = -INFINITY
+        odds: cython.p_float = cython.address(self.odds[0])
+        best: cython.float = -INFINITY
         row: cython.Py_ssize_t
         outcome: cython.Py_ssize_t
         for row in range(first, end):
-            odds: cython.double = self.utility[row]
+            logs: cython.float = self.utility[row]
             if self.deterministic:
-                odds += guide.attraction[self.targets[row]]
+                logs += guide.attraction[self.targets[row]]
             else:
                 for outcome in range(self.indptr[row], self.indptr[row + 1]):
-                    odds += self.chances[outcome] * guide.attraction[self.targets[outcome]]
-            self.running_odds[row] = odds
-            best = max(best, odds)
+                    logs += self.chances[outcome] * guide.attraction[self.targets[outcome]]
+            odds[row - first], best = logs, max(best, logs)
+        for row in range(end - first):
+            odds[row] = rough_exp(odds[row] - best)
         total: cython.double = 0
         for row in range(first, end):
-            total += expf(cython.cast(cython.float, self.running_odds[row] - best))
+            total += odds[row - first]
             self.running_odds[row] = total
 
     @cython.cfunc
@@ -178,7 +196,7 @@ class Walker:
         longest: cython.Py_ssize_t = 0
         for at, guide in enumerate(guides):
             room, longest = room + counts[at] * guide.patience(start), max(longest, guide.patience(start))
-        stride: cython.Py_ssize_t = 1 + room // MAX_STEPS
+        stride: cython.Py_ssize_t = min(1 + room // MAX_STEPS, MAX_STRIDE)
         room = room // stride + longest * len(guides) if stride > 1 else room
         result = np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room, np.intp), np.empty(room)
         states: cython.Py_ssize_t[::1] = result[0]

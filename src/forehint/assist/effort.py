@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 
 FAILURE: Final = 2.0
 """Ending up where the goal is out of reach costs this many times the longest task."""
-MIN_SWEPT_OUTCOMES: Final = 5_000
+SMALL_OUTCOMES: Final = 5_000
 """In a smaller world, a goal is solved exactly in about a millisecond."""
 RESIDUAL: Final = 1e-3
 """Sweeps stop once no value moves by this share of a usual step. The error is at most so much for each step ahead."""
 ROUND, MAX_SWEEPS = 3, 300
-"""Progress is judged after each round of sweeps. A goal that has not settled after the most is solved exactly."""
+"""Progress is judged after each round of sweeps. A goal that has not settled after the most is solved alone."""
 LEAP_MISFIT: Final = 0.5
 """A leap must promise to cut the residual to this share."""
 
@@ -38,7 +38,7 @@ class Effort:
 
     def __init__(self, policy: UserPolicy) -> None:
         self._policy, self._tally, self._world = policy, policy.tally, policy.world
-        self._swept = len(self._world.rows.data) >= MIN_SWEPT_OUTCOMES and self._world.solver.shallow
+        self._swept = len(self._world.rows.data) >= SMALL_OUTCOMES and self._world.solver.shallow
         self.batch = LANES if self._swept else 1
         """How many goals take no longer than one. On a map, each goal needs sweeps in an order of its own."""
 
@@ -85,9 +85,9 @@ class Effort:
         policy = np.where(hopeless[world.row_states], 0, self._policy.of_goal(goal))
         values = world.evaluate(policy, ends, dead_end=0).values[0]
         failing = self._failing(values)
-        if hopeless.any():
+        if policy @ (world.transitions @ hopeless) > 0:
             values = world.evaluate(policy, ends, dead_end=failing).values[0]
-        return values, failing
+        return np.where(hopeless, failing, values), failing
 
     def _sweep(
         self, goals: NDArray[np.intp], hops: NDArray[np.float32]

@@ -25,7 +25,7 @@ UNLIKELY: Final = 1e-3
 FEW_GOALS, MANY_GOALS = 16, 128
 """Nor is one that a few others match. Where more than many are plausible there, one of them nearly always objects."""
 PAIRS_PER_CALL: Final = 25_000_000
-"""One call solves about so many (goal, row) pairs at most, which takes under a second, or else a few goals."""
+"""One call solves about so many (goal, row) pairs at most, or else a few goals. In lanes, that takes a second."""
 SHUNNED, FAVOURED = 0.25, 0.5
 """People shun an action that they take at less than the first share of their commonest one's rate, and favour one
 that they take at more than the second."""
