@@ -121,3 +121,11 @@ def test_cues_match_literal_counting(sessions, actions):
     (found,) = cues.features(kept([actions]))
     for event, (repeat, ratio) in enumerate(oracle.bigram_cue(sessions, actions, 1, float(STRENGTHS[0]))):
         assert found[event, ::2, 1] == pytest.approx([0, ratio] if repeat else [ratio, 0], abs=1e-5)
+
+
+@pytest.mark.parametrize("dearest", [1e-300, 1e9])
+def test_costs_of_any_scale_give_a_policy(dearest):
+    world = random_world(0)
+    costs = np.where(np.arange(len(world.costs)) % 5, 1e-300, dearest)
+    model = fh.GoalModel(fh.World.from_arrays(world.transitions, costs, world.row_states), ["2", "5"])
+    assert model.policies_at(0).sum(axis=0) == pytest.approx(1, abs=1e-5)

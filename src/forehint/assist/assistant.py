@@ -154,7 +154,7 @@ class Assistant(Model):
             savings = search.deepen(code, depth, seconds)
             ranked = [(savings[row], row) for _, row in ranked if savings.get(row, 0) > worthwhile]
             ranked.sort(reverse=True)
-        # A door of the same name in another room is another door.
+        # Where actions are waived, a door of the same name in another room is another door.
         resting = () if self._waived and belief.acted_in != plans.world.states[code] else belief.ignored
         hints = []
         for saving, row in ranked:
@@ -172,9 +172,8 @@ class Assistant(Model):
         room = k if options else min(k, (plans.count_actions(code) - 1) // 2)
         if room < 2:
             return []
-        offers = one_per_goal(
-            plans, code, probabilities, plausible & plans.fit.prior.visible(belief.user), tolerance, room
-        )
+        named = plausible & plans.fit.prior.visible(belief.user)
+        offers = one_per_goal(plans, code, probabilities, named, tolerance, room)
         worth = len(offers) > 1 and sum(offer.saving for offer in offers) > worthwhile * len(offers)
         return offers if worth and all(_may_show(plans, offer.action, belief.user, resting) for offer in offers) else []
 
@@ -188,20 +187,15 @@ class Assistant(Model):
         plans, probabilities, _, code = self._locate(belief, state, k)
         if code == MISSING:
             return []
-        names, sample = (
-            plans.world.states,
-            plans.paths.sample(code, probabilities * plans.fit.prior.visible(belief.user)),
-        )
+        sample = plans.paths.sample(code, probabilities * plans.fit.prior.visible(belief.user))
+        names, least = plans.world.states, self._interruption * plans.step
         allowed = plans.may_see(sample.states, belief.user) & (sample.states != code)
         if among is not None:
             listed = {among} if isinstance(among, str) else frozenset(among)
             allowed[allowed] = [names[target] in listed for target in sample.states[allowed].tolist()]
         useful = np.flatnonzero(allowed[sample.place] & (sample.paid > plans.step))
         savings = (sample.paid[useful] - plans.step) * sample.weight
-        chosen, least = (
-            best_cover(sample.walk[useful], sample.place[useful], savings, k),
-            self._interruption * plans.step,
-        )
+        chosen = best_cover(sample.walk[useful], sample.place[useful], savings, k)
         return [shortcut(names[sample.states[place]], saving) for place, saving in chosen if saving > least]
 
     def to_state(self) -> State:

@@ -68,7 +68,7 @@ class Effort:
     def remaining(self, goals: NDArray[np.intp]) -> NDArray[np.float32]:
         """Return a line for each of at most `batch` goals: each state's expected cost, and last the cost of failing."""
         lines, hops = np.empty((len(goals), self._world.size + 1), np.float32), self.hops(goals)
-        swept = self._sweep(goals, hops) if self._swept else {}
+        swept = self._sweep(goals, hops) if self._swept and self._tally.has_states[goals].any() else {}
         for place, goal in enumerate(goals.tolist()):
             values, failing = swept.get(place) or self._solve(goal, np.isinf(hops[place]))
             lines[place, :-1], lines[place, -1] = np.minimum(values, failing), failing

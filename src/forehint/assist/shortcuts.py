@@ -6,6 +6,7 @@ problem over sampled paths, in which a waypoint of several goals can be worth mo
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 import numpy as np
@@ -46,19 +47,11 @@ class Paths:
     """Samples where people go next, under one fit of a goal model."""
 
     def __init__(self, policy: UserPolicy, effort: Effort, memory: float) -> None:
-        self._policy, self._effort = policy, effort
         world, goals, strength = policy.world, len(policy.goals), policy.parameters.strength or np.inf
         self._walker = Walker(world, policy.utility, policy.habit, policy.from_habit, strength)
         self._most_goals = goals if goals * world.size <= MAX_PAIRS else max(PAIRS_PER_CALL // world.size, MIN_GOALS)
-        self.guides = Shelf(goals, 2 * world.size, memory, min(BATCH, self._most_goals), self._lines, self._guide)
-
-    def _lines(self, goals: NDArray[np.intp]) -> NDArray[np.float32]:
-        return np.hstack([self._effort.hops(goals), self._policy.attraction_of(goals).T])
-
-    def _guide(self, goal: int, line: NDArray[np.float32]) -> Guide:
-        choices, size = self._policy.choices_by_goal, self._policy.world.size
-        counted = slice(*choices.indptr[goal : goal + 2])
-        return Guide(goal, line[:size], line[size:], choices.indices[counted].astype(np.int32), choices.data[counted])
+        lines, guide = partial(_lines, policy, effort), partial(_guide, policy)
+        self.guides = Shelf(goals, 2 * world.size, memory, min(BATCH, self._most_goals), lines, guide)
 
     def sample(self, state: int, belief: NDArray[np.float64]) -> Sample:
         """Return the walks of people who are spread evenly over the belief."""
@@ -71,3 +64,14 @@ class Paths:
         guides = [held[goal] or self.guides.fetch(goal, counts) for goal in goals.tolist()]
         *entries, stands_for = self._walker.walk(state, guides, counts[goals])
         return Sample._make([*entries, stands_for / WALKS])
+
+
+def _lines(policy: UserPolicy, effort: Effort, goals: NDArray[np.intp]) -> NDArray[np.float32]:
+    """Return each goal's hops from every state, followed by its attraction."""
+    return np.hstack([effort.hops(goals), policy.attraction_of(goals).T])
+
+
+def _guide(policy: UserPolicy, goal: int, line: NDArray[np.float32]) -> Guide:
+    choices, size = policy.choices_by_goal, policy.world.size
+    counted = slice(*choices.indptr[goal : goal + 2])
+    return Guide(goal, line[:size], line[size:], choices.indices[counted].astype(np.int32), choices.data[counted])

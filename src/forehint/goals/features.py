@@ -25,6 +25,8 @@ NEIGHBOURHOOD_FEATURES: Final = frozenset(("arrived", "linked_back", "likeness",
 
 REACH_TOLERANCE, MAX_SWEEPS = 0.05, 12
 """Only ratios of z between neighbours matter, and long detours hardly change them."""
+SAVING_TOLERANCE, ROUNDING = 0.01, 1e-7
+"""The error allowed in V*: a share of a usual step, but no less than a share of the dearest one."""
 OUT_OF_REACH: Final = 3.0
 """A state that cannot reach the goal counts as this much worse than the worst one that can."""
 HORIZONS: Final = (100, 1_000)
@@ -86,8 +88,8 @@ class Features:
         saving = np.zeros((len(goals), world.size), np.float32)
         if real.any():
             ends = [tally.states_of(goal) for goal in goals[real]]
-            saving[real] = world.solve(ends, discount=discount, tolerance=0.01 * world.usual_cost).values
-        saving /= -world.usual_cost
+            tolerance = max(SAVING_TOLERANCE * world.usual_cost, ROUNDING * world.solver.most_cost)
+            saving[real] = world.solve(ends, discount=discount, tolerance=tolerance).values / -world.usual_cost
         return _floored(saving)
 
     def reach(self, goals: NDArray[np.intp], saving: Table, discount: float) -> Table:

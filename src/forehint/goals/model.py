@@ -94,12 +94,10 @@ class GoalModel(Model):
         with self._learner.lock:
             if len(log) == 0:
                 return self
-            log, earlier = self._discrete_to_learn(log), self._learner.episodes
-            self._learner.refit(earlier.with_log(log), self._learner.totals, progress)
+            log, earlier, totals = self._discrete_to_learn(log), self._learner.episodes, self._learner.totals
+            self._learner.refit(earlier.with_log(log), totals, progress)
             if shown is not None and any(shown):  # it takes a fit to tell what people would have done anyway
-                self._learner.refit(
-                    earlier.with_log(log, self._weigh_hints(log, shown)), self._learner.totals, progress
-                )
+                self._learner.refit(earlier.with_log(log, self._weigh_hints(log, shown)), totals, progress)
         return self
 
     def learn_in_shares(

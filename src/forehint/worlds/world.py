@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from forehint.worlds.solution import Solution
 
 BATCH_MB: Final = 64
+MIN_USUAL_SHARE: Final = 1e-9
+"""A usual step counts as at least this share of the dearest, so that costs in usual steps stay in range."""
 
 
 class World(Model):
@@ -195,7 +197,7 @@ class World(Model):
     def usual_cost(self) -> float:
         """The cost of a usual step: the median of those that cost anything."""
         paid = self.costs[self.costs > 0]
-        return float(np.median(paid)) if len(paid) else 1.0
+        return max(float(np.median(paid)), MIN_USUAL_SHARE * paid.max()) if len(paid) else 1.0
 
     @property
     def deterministic(self) -> bool:
