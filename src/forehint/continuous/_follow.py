@@ -38,6 +38,7 @@ class Follower:
         self._restart()
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _restart(self) -> cython.int:
         v: cython.Py_ssize_t
         for v in range(self.size):
@@ -47,6 +48,7 @@ class Follower:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _move(self, length: cython.double) -> cython.int:
         v: cython.Py_ssize_t
         across: cython.Py_ssize_t = min(1, self.size - 1)
@@ -78,6 +80,7 @@ class Follower:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _direction_code(self) -> cython.Py_ssize_t:
         """Return the last move's number, as `name_move` reads it."""
         first: cython.Py_ssize_t = 0

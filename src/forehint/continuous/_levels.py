@@ -24,6 +24,7 @@ class Clustering:
             self._fill(count, count, len(values), count - 1, len(values) - 1 if count > 1 else 0)
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _fill(
         self,
         groups: cython.Py_ssize_t,

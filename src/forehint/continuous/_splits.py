@@ -47,6 +47,7 @@ class Splitter:
         self.goes_left, self.spare = np.zeros(len(targets), np.uint8), np.zeros(len(targets), np.int32)
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def _score(self, on_left: cython.Py_ssize_t, on_right: cython.Py_ssize_t) -> cython.double:
         score: cython.double = 0
         left_mass: cython.double = 0
@@ -61,6 +62,7 @@ class Splitter:
         return score - left_mass * log(max(on_left, 1)) - right_mass * log(on_right)
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _scan(
         self,
         feature: cython.Py_ssize_t,

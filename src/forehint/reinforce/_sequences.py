@@ -69,6 +69,7 @@ class Chain:
         return values
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _offer(self, place: cython.int, action: cython.int, match: cython.longlong) -> cython.int:
         rank: cython.int = self.votes[action]
         if rank < self.k:

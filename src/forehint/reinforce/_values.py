@@ -77,6 +77,7 @@ class Values:
         self.states += 1
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _count(self, number: cython.longlong, reward: cython.double, reached: cython.int) -> cython.int:
         row: cython.pointer[Row] = cython.address(self.rows[number])
         edge: cython.int = self.edge_of.number(number << 32 | reached) + 1
@@ -120,6 +121,7 @@ class Values:
         return False
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def _q_value(self, row: cython.pointer[Row], error: cython.p_double) -> cython.double:
         """Return the mean of reward + discounted value over a row's steps, and put its standard error in `error`."""
         total: cython.double = 0
@@ -197,13 +199,13 @@ class Values:
 
     def correct(
         self, rows: cython.int[::1], rewards: cython.double[::1], reached: cython.int[::1], ends: cython.uchar[::1]
-    ) -> None:
+    ) -> bool:
         """Lower the reward of each row after which the best actions earned less than the next state's value promised.
 
         Hidden states are never perfect, and a planner seeks out the gaps: it bumps into a wall because that seems to
         lead to a better state, when it only blurs the history. The λ-return shows this up. It is cut where another
         action than the best was taken (tree backup; Precup, Sutton and Singh 2000). Where the states are Markov, the
-        shortfall has a mean of 0, so it is shrunk by its own variance.
+        shortfall has a mean of 0, so it is shrunk by its own variance. Say whether any reward changed.
         """
         size: cython.Py_ssize_t = self.states * self.actions
         q: cython.double[::1] = np.zeros(size)
@@ -229,12 +231,15 @@ class Values:
             error = rewards[step] + self.discount * self.values[reached[step]] + later - q[row] if is_best[row] else 0
 
         usual: cython.double = np.sum(sums[:, 2]) / max(1, rows.shape[0])  # one step's worth keeps rare rows honest
+        changed: cython.bint = False
         for row in range(size):
             if sums[row, 0]:
                 mean: cython.double = sums[row, 1] / sums[row, 0]
                 variance: cython.double = abs(sums[row, 2] - mean * sums[row, 1] + usual) / sums[row, 0] / sums[row, 0]
                 wanted: cython.double = mean - variance / mean if mean < -SURE * sqrt(variance) else 0
+                changed |= wanted != self.rows[row].correction
                 self.rows[row].correction += DAMPING * (wanted - self.rows[row].correction)
+        return changed
 
     def model(self) -> tuple:
         """Return each row's mean reward, and the rows' edges in CSR form: probabilities, states and offsets."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, Final, Self
@@ -103,6 +104,10 @@ class SplitLearner(Agent, Model):
         self._experience, self._novelty = Experience(len(self.actions)), Novelty(len(self.actions))
         self._memory, self._partition = Memory(CHANNELS), Partition(0)
         self._former: Partition | None = None
+        self._trail: planning.Trail | None = None
+        """The experience in the present hidden states, up to the last plan; None if it must be told afresh."""
+        self._moves = array("i")
+        """The steps since, as `Trail.extended` takes them."""
         self._counted = Values(self._partition.leaders(), len(self.actions), self.discount)
 
     @property
@@ -131,6 +136,7 @@ class SplitLearner(Agent, Model):
                 self._record(reward, FINISHED if reached is None else self._code(reached))
         if episodes:
             self._course.split_at, self._course.split_since, self._former = 0, self.steps, None
+            self._trail = None
             self._plan()
         return self
 
@@ -196,7 +202,9 @@ class SplitLearner(Agent, Model):
         course = self._course
         self._record(reward, observation)
         state = END if observation == FINISHED else self._partition.identify(self._memory, observation)
-        if self._counted.observe(course.state * len(self.actions) + course.action, reward, state):
+        row = course.state * len(self.actions) + course.action
+        self._moves.fromlist([row, state])
+        if self._counted.observe(row, reward, state):
             course.split_at = min(course.split_at, course.split_since + (STUCK_GROWTH - 1) * len(self._experience))
             course.plan_at = min(course.plan_at, course.split_at)
         if observation == course.observation and not self._detours.searching:
@@ -226,22 +234,32 @@ class SplitLearner(Agent, Model):
         """Revise the hidden states if that is due, and solve the world over them."""
         course = self._course
         if self.steps >= course.split_at and len(self._experience) > MAX_STEPS:
-            self._experience.keep_latest(MAX_STEPS)
-            self._novelty = Novelty.of(self._experience.steps(), len(self._observations))
+            self._forget()
         steps = self._experience.steps()
         fit = self._revise(steps)
         if fit:
             self._partition, trail, self._counted = fit
             course.state = self._partition.identify(self._memory, course.observation)
         else:
-            trail = planning.Trail.of(steps, self._partition)
+            known = self._trail
+            trail = known.extended(steps, self._moves) if known else planning.Trail.of(steps, self._partition)
             planning.adopt(self._counted)
+        self._trail, self._moves = trail, array("i")
         wait = len(steps) * (TRIAL if fit else PLAN_GROWTH - 1)
         course.plan_at = min(course.split_at, self.steps + wait + MIN_PLAN_GAP)
         for _ in range(CORRECTIONS * (2 if fit else 1) if self.steps >= FIRST_SPLIT else 0):
-            self._counted.correct(*trail, steps.ends())
+            if not self._counted.correct(*trail, steps.ends()):
+                break
             planning.adopt(self._counted)
         self._set_exploration(steps)
+
+    def _forget(self) -> None:
+        """Keep only the latest `MAX_STEPS` steps, and what follows from them."""
+        self._experience.keep_latest(MAX_STEPS)
+        steps = self._experience.steps()
+        self._trail, self._novelty = None, Novelty.of(steps, len(self._observations))
+        self._memory = Memory.after(*steps.histories)
+        self._course.state = self._partition.identify(self._memory, self._course.observation)
 
     def _revise(self, steps: Steps) -> Fit | None:
         """Return new hidden states if they are due, or the former ones if the present ones earn clearly less."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 import numpy as np
@@ -30,6 +31,11 @@ class Trail(NamedTuple):
         """Tell the hidden states of some steps."""
         states, reached = partition.assign(steps.histories, steps.reached)
         return cls(states * steps.action_count + steps.actions, steps.rewards, reached)
+
+    def extended(self, steps: Steps, moves: Sequence[int]) -> Trail:
+        """Add the steps that were taken since. `moves` holds each one's row and then the hidden state that it reached."""
+        rows, reached = np.asarray(moves, np.int32).reshape(-1, 2).T
+        return Trail(np.concatenate([self.rows, rows]), steps.rewards, np.concatenate([self.reached, reached]))
 
 
 class Plan(NamedTuple):

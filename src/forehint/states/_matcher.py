@@ -34,6 +34,7 @@ class Matcher:
         self.max_skipped = MAX_SKIPPED if self.length >= SKIPS_FROM else 0
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _reset(self) -> cython.int:
         while self.furthest > 0:
             self.slips[self.furthest] = DEAD
@@ -41,6 +42,7 @@ class Matcher:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _step(self, action: cython.int, position: cython.longlong) -> cython.bint:
         """Take in an action, and say whether it completes the routine."""
         done: cython.int

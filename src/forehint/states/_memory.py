@@ -57,6 +57,7 @@ class Memory:
         self.lists = np.zeros((channels + 1, REMEMBERED, 3), np.int32)
 
     @cython.ccall
+    @cython.exceptval(-1)
     def clear(self) -> cython.int:
         """Begin a new session."""
         self.steps = 0
@@ -71,6 +72,15 @@ class Memory:
         for channel in range(self.channels):
             self.past[self.steps & LAG_MASK, channel] = values[channel]
         self._advance(state)
+
+    @staticmethod
+    def after(states: cython.int[::1], values: cython.int[:, ::1], offsets: np.ndarray):  # type: ignore[no-untyped-def]
+        """Return the memory at the end of the last session of some histories."""
+        memory: Memory = Memory(values.shape[1])
+        step: cython.Py_ssize_t
+        for step in range(offsets[len(offsets) - 2], states.shape[0]):
+            memory._push_row(states[step], cython.address(values[step, 0]))
+        return memory
 
     def to_state(self) -> dict:
         """Return the memory, for a model's state."""
@@ -89,6 +99,7 @@ class Memory:
         return memory
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _push_row(self, state: cython.int, row: cython.p_int) -> cython.int:
         channel: cython.int
         for channel in range(self.channels):
@@ -96,6 +107,7 @@ class Memory:
         return self._advance(state)
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _advance(self, state: cython.int) -> cython.int:
         channel: cython.int
         for channel in range(self.channels):
@@ -113,6 +125,7 @@ class Memory:
         return cython.cast(cython.pointer(Entry), cython.address(self.lists[which, 0, 0]))
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _rank(self, which: cython.int, key: cython.int) -> cython.int:
         """Return how many keys are more recent than `key`, or `REMEMBERED` if it is not in the list."""
         entries = self._list(which)
@@ -139,11 +152,13 @@ class Memory:
         return entries
 
     @cython.cfunc
+    @cython.exceptval(-2)
     def _last_time(self, state: cython.int) -> cython.int:
         rank: cython.int = self._rank(self.channels, state)
         return self._list(self.channels)[rank].value if rank < REMEMBERED else -1
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _answer(self, node: cython.pointer(Node), state: cython.int) -> cython.bint:
         if node.kind == AT_LAG:
             return (
@@ -168,6 +183,7 @@ class Memory:
 
     @cython.cfunc
     @cython.boundscheck(False)
+    @cython.exceptval(-1)
     def _list_answers(self, state: cython.int, out: cython.p_int, starts: cython.p_longlong) -> cython.int:
         """Write one row of `Answers`, from `out[starts[0]]` on. This memory's cues must be blocks."""
         count: cython.Py_ssize_t = starts[0]
@@ -249,6 +265,7 @@ class Forest:
         self.roots, self.nodes = roots, nodes
 
     @cython.ccall
+    @cython.exceptval(-1)
     def identify(self, memory: Memory, state: cython.int) -> cython.int:
         """Return the part of `state` that the history leads to. A state with no tree has the one part 0."""
         if not 0 <= state < self.roots.shape[0] or self.roots[state] < 0:
@@ -261,6 +278,7 @@ class Forest:
             at = node.yes if memory._answer(node, state) else node.no
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _lists_read(self, channels: cython.int) -> cython.int:
         """Return a bit for each of a memory's lists that some question needs."""
         read: cython.int = 0

@@ -30,6 +30,7 @@ CANDIDATES = cython.declare(cython.int, cues.MAX_RIVALS + 1)  # cues from which 
 LEADERS = cython.declare(cython.int, 3)  # the best of them are tried as its cue, and all as its rivals
 ABSENT = cython.declare(cython.int, 1 << CANDIDATES)  # the bit that says that a leader has not come
 LATEST_COST = cython.declare(cython.double, 1.0)
+LONG_RUN = cython.declare(cython.int, 20)  # questions per row, below which to scan them all beats listing those met
 LOPSIDED = cython.declare(cython.int, 10)  # the nearest cue is offered only if one row in this many has it
 
 # A question's gain, and the rows that answer yes in the current group and in all groups.
@@ -183,12 +184,14 @@ class Search:
         return Scored(found, self.tally[question].gain + cost, cost)
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _is_nearer(self, question: cython.int, other: cython.int) -> cython.bint:
         if question & SLOT != other & SLOT:
             return question & SLOT < other & SLOT
         return self.tally[question].yes > self.tally[other].yes
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _find_runs(self, rows: cython.longlong[::1]) -> cython.int:
         count: cython.Py_ssize_t = 0
         begin: cython.Py_ssize_t = 0
@@ -215,6 +218,7 @@ class Search:
         return table[yes] + table[run.size - yes] - table[run.size]
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _score_all(self, rows: cython.longlong[::1]) -> cython.int:
         """Fill in the tallies and `met[2]`."""
         begin: cython.Py_ssize_t = 0
@@ -230,6 +234,7 @@ class Search:
 
     @cython.cfunc
     @cython.boundscheck(False)
+    @cython.exceptval(-1)
     def _count_answers(self, rows: cython.p_longlong, size: cython.Py_ssize_t) -> cython.int:
         """Fill in `in_outcome` and `met[0]`."""
         counts: cython.p_int = cython.address(self.in_outcome[0])
@@ -240,11 +245,19 @@ class Search:
         at: cython.Py_ssize_t
         entry: cython.int
         question: cython.int
-        for row in range(size):
-            for at in range(self.starts[rows[row], 0], self.starts[rows[row], self.channels + 1]):
-                met[count] = entry = entries[at]
-                count += counts[entry] == 0
-                counts[entry] += 1
+        if size * LONG_RUN > self.in_outcome.shape[0]:
+            for row in range(size):
+                for at in range(self.starts[rows[row], 0], self.starts[rows[row], self.channels + 1]):
+                    counts[entries[at]] += 1
+            for entry in range(self.in_outcome.shape[0]):
+                met[count] = entry
+                count += counts[entry] > 0
+        else:
+            for row in range(size):
+                for at in range(self.starts[rows[row], 0], self.starts[rows[row], self.channels + 1]):
+                    met[count] = entry = entries[at]
+                    count += counts[entry] == 0
+                    counts[entry] += 1
         for at in range(count):  # spell out the entries that stand for several answers
             entry = met[at]
             if entry & SLOT >= RECENCY_SLOT:
@@ -257,6 +270,7 @@ class Search:
 
     @cython.cfunc
     @cython.boundscheck(False)
+    @cython.exceptval(-1)
     def _close_outcome(self, run: Run) -> cython.int:
         """Add an outcome's term of the likelihood to the gains, and move its counts to its group."""
         count: cython.Py_ssize_t = self.met_count[1]
@@ -275,6 +289,7 @@ class Search:
 
     @cython.cfunc
     @cython.boundscheck(False)
+    @cython.exceptval(-1)
     def _close_group(self, run: Run) -> cython.int:
         """Take a group's term of the likelihood from the gains, and move its counts to the totals."""
         count: cython.Py_ssize_t = self.met_count[2]
@@ -289,6 +304,7 @@ class Search:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _charge(self, size: cython.Py_ssize_t) -> cython.int:
         """Take from each gain what it costs to name the question. One that does not divide the rows gains nothing."""
         at: cython.Py_ssize_t
@@ -310,6 +326,7 @@ class Search:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1)
     def _nominate(self, block: cython.int) -> cython.int:
         """Put a cue among its channel's candidates, if the best of its windows earns it a place."""
         merit: cython.double = -INFINITY
@@ -361,6 +378,7 @@ class Search:
 
     @cython.cfunc
     @cython.boundscheck(False)
+    @cython.exceptval(-1)
     def _rank_candidates(self, rows: cython.longlong[::1], channel: cython.int, count: cython.int) -> cython.int:
         """Fill in `newer`."""
         bits: cython.p_ushort = cython.address(self.bits[0])
@@ -386,6 +404,7 @@ class Search:
         return 0
 
     @cython.cfunc
+    @cython.exceptval(-1, check=True)
     def _score_latest(self, leader: cython.int, rivals: cython.ushort) -> cython.double:
         newer: cython.p_ushort = cython.address(self.newer[leader, 0])
         gain: cython.double = 0
