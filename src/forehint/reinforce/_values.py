@@ -285,17 +285,3 @@ class Values:
         counted.rows, counted.edges = tables.from_fields(state["rows"], ROW), tables.from_fields(state["edges"], EDGE)
         counted.edge_of.update(state["edge_of"])
         return counted
-
-
-def number_rows(first: cython.longlong[::1], second: cython.longlong[::1]) -> tuple:
-    """Number the distinct pairs of codes as they come. Return each row's number, and each number's first row."""
-    pairs: IntTable = IntTable()
-    width: cython.longlong = np.max(second) + 1
-    numbers: cython.int[::1] = np.empty(first.shape[0], np.int32)
-    firsts: cython.int[::1] = np.empty(first.shape[0], np.int32)
-    for row in range(first.shape[0]):
-        known: cython.Py_ssize_t = pairs.size
-        numbers[row] = pairs.number(first[row] * width + second[row])
-        if pairs.size > known:
-            firsts[known] = row
-    return numbers.base, firsts.base[: pairs.size]

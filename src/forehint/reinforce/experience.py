@@ -57,6 +57,7 @@ class Steps:
         values = cues(self.observations, self.actions, self.levels, self.reached, self.action_count)
         return Histories(self.observations, np.column_stack(values), self.offsets)
 
+    @cached_property
     def ends(self) -> NDArray[np.uint8]:
         """Mark the last step of each episode."""
         return np.bincount(self.offsets, minlength=len(self) + 1)[1:].astype(bool).view(np.uint8)

@@ -201,8 +201,8 @@ class SplitLearner(Agent, Model):
     def _learn(self, reward: float, observation: int) -> None:
         course = self._course
         self._record(reward, observation)
-        state = END if observation == FINISHED else self._partition.identify(self._memory, observation)
         row = course.state * len(self.actions) + course.action
+        state = END if observation == FINISHED else self._partition.identify(self._memory, observation, row)
         self._moves.fromlist([row, state])
         if self._counted.observe(row, reward, state):
             course.split_at = min(course.split_at, course.split_since + (STUCK_GROWTH - 1) * len(self._experience))
@@ -239,16 +239,17 @@ class SplitLearner(Agent, Model):
         fit = self._revise(steps)
         if fit:
             self._partition, trail, self._counted = fit
-            course.state = self._partition.identify(self._memory, course.observation)
         else:
             known = self._trail
             trail = known.extended(steps, self._moves) if known else planning.Trail.of(steps, self._partition)
             planning.adopt(self._counted)
         self._trail, self._moves = trail, array("i")
+        last_row = int(trail.rows[-1]) if self._memory.steps else END
+        course.state = self._partition.identify(self._memory, course.observation, last_row)
         wait = len(steps) * (TRIAL if fit else PLAN_GROWTH - 1)
         course.plan_at = min(course.split_at, self.steps + wait + MIN_PLAN_GAP)
         for _ in range(CORRECTIONS * (2 if fit else 1) if self.steps >= FIRST_SPLIT else 0):
-            if not self._counted.correct(*trail, steps.ends()):
+            if not self._counted.correct(*trail, steps.ends):
                 break
             planning.adopt(self._counted)
         self._set_exploration(steps)
@@ -259,7 +260,6 @@ class SplitLearner(Agent, Model):
         steps = self._experience.steps()
         self._trail, self._novelty = None, Novelty.of(steps, len(self._observations))
         self._memory = Memory.after(*steps.histories)
-        self._course.state = self._partition.identify(self._memory, self._course.observation)
 
     def _revise(self, steps: Steps) -> Fit | None:
         """Return new hidden states if they are due, or the former ones if the present ones earn clearly less."""
@@ -268,7 +268,7 @@ class SplitLearner(Agent, Model):
         former = self._former
         if former and earned.high < course.former_floor:
             self._former, course.split_since = None, self.steps
-            return Fit.of(Partition(observations, former.own, former.carried), steps, self.discount)
+            return Fit.of(Partition(observations, former.own, former.carried, former.sequels), steps, self.discount)
         if self.steps < course.split_at:
             return None
         course.split_at = self.steps + len(steps) * ((EARLY_GROWTH if len(steps) < EARLY else LATE_GROWTH) - 1)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Final, Self
 
 import numpy as np
 
+from forehint.core._table import IntTable
 from forehint.reinforce.agent import FINISHED
 from forehint.states import Histories, Memory, Splits
 from forehint.states.cues import Question
@@ -27,11 +28,14 @@ class Partition:
     """Numbers the hidden states. Those of observation o are `first[o]:first[o + 1]`.
 
     A hidden state is a part by the observation's `own` splits, together with a part by the `carried` ones, which ask
-    after cues that matter at some other observation.
+    after cues that matter at some other observation. `sequels` overrule both: they give the hidden state that follows
+    a row (a hidden state and an action) and an observation, by the key `row << 32 | observation`.
     """
 
-    def __init__(self, observations: int, own: Splits = UNSPLIT, carried: Splits = UNSPLIT) -> None:
-        self.own, self.carried = own, carried
+    def __init__(
+        self, observations: int, own: Splits = UNSPLIT, carried: Splits = UNSPLIT, sequels: IntTable | None = None
+    ) -> None:
+        self.own, self.carried, self.sequels = own, carried, sequels or IntTable()
         own_sizes, widths = (
             np.pad(splits.sizes, (0, observations - len(splits.sizes)), constant_values=1) for splits in (own, carried)
         )
@@ -53,15 +57,25 @@ class Partition:
         carried = Splits.of(dict.fromkeys(observations, _ask_all(questions)), self.observations)
         return Partition(self.observations, self.own, carried)
 
-    def identify(self, memory: Memory, observation: int) -> int:
-        """Return the hidden state at an observation, after the history in `memory`."""
+    def with_sequels(
+        self, rows: NDArray[np.int32], observations: NDArray[np.int32], states: NDArray[np.int32]
+    ) -> Partition:
+        """Return the partition in which each of these rows and observations is followed by its hidden state."""
+        sequels = IntTable()
+        sequels.update(np.column_stack([rows.astype(np.int64) << 32 | observations, states]))
+        return Partition(self.observations, self.own, self.carried, sequels)
+
+    def identify(self, memory: Memory, observation: int, row: int = END) -> int:
+        """Return the hidden state at an observation, after the history in `memory`, whose last step took `row`."""
+        if (sequel := self.sequels[row << 32 | observation]) >= 0:
+            return sequel
         part = self.own.identify(memory, observation)
         if self._widths[observation] > 1:
             part = part * self._widths[observation] + self.carried.identify(memory, observation)
         return self.first[observation] + part
 
     def assign(self, histories: Histories, reached: NDArray[np.int32]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-        """Return the hidden state before and after each step."""
+        """Return the hidden state before and after each step, by the splits alone."""
         observations = np.stack([histories.states, reached])
         states = np.array(self.first, np.int32)[observations]
         if self.own.sizes.max(initial=1) > 1:
@@ -86,12 +100,18 @@ class Partition:
 
     def to_state(self) -> State:
         """Return the partition, for a model's state."""
-        return {"observations": self.observations, "own": self.own.to_state(), "carried": self.carried.to_state()}
+        splits = {"own": self.own.to_state(), "carried": self.carried.to_state()}
+        return {"observations": self.observations, **splits} | (
+            {"sequels": self.sequels.to_array()} if self.sequels else {}
+        )
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Rebuild the partition."""
-        return cls(state["observations"], Splits.from_state(state["own"]), Splits.from_state(state["carried"]))
+        partition = cls(state["observations"], Splits.from_state(state["own"]), Splits.from_state(state["carried"]))
+        if "sequels" in state:
+            partition.sequels.update(state["sequels"])
+        return partition
 
 
 def _ask_all(questions: Sequence[Question], answers: int = 0) -> Branch:

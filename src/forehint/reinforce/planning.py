@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 import numpy as np
 
+from forehint.reinforce._trails import follow_sequels
 from forehint.reinforce._values import Values
 from forehint.reinforce.experience import Steps
 from forehint.reinforce.partition import END, Partition
@@ -30,10 +31,17 @@ class Trail(NamedTuple):
     def of(cls, steps: Steps, partition: Partition) -> Trail:
         """Tell the hidden states of some steps."""
         states, reached = partition.assign(steps.histories, steps.reached)
-        return cls(states * steps.action_count + steps.actions, steps.rewards, reached)
+        return cls(states * steps.action_count + steps.actions, steps.rewards, reached).following(steps, partition)
+
+    def following(self, steps: Steps, partition: Partition) -> Trail:
+        """Return the trail that a partition's sequels make of this one, which is by its splits."""
+        rows, reached = self.rows.copy(), self.reached.copy()
+        if partition.sequels:
+            follow_sequels(partition.sequels, rows, reached, steps.reached, steps.ends, steps.action_count)
+        return Trail(rows, self.rewards, reached)
 
     def extended(self, steps: Steps, moves: Sequence[int]) -> Trail:
-        """Add the steps that were taken since. `moves` holds each one's row and then the hidden state that it reached."""
+        """Add the steps taken since. `moves` holds each one's row and then the hidden state that it reached."""
         rows, reached = np.asarray(moves, np.int32).reshape(-1, 2).T
         return Trail(np.concatenate([self.rows, rows]), steps.rewards, np.concatenate([self.reached, reached]))
 

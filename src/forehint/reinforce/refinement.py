@@ -4,6 +4,9 @@ An observation is first split where history changes the reward or the next obser
 steps after it could be acted on, so it is brought forward in two ways. Further rounds split where history changes the
 worth of the next *hidden* state. And a question about the distant past on which much reward hangs is *carried*: it is
 asked wherever the answer changes what the plan is worth.
+
+Trees err on rare, long histories, such as a run of conflicting signs. So at last the hidden state is made to follow
+from the one before, where it nearly does already. What was learned of short histories then holds for any length.
 """
 
 from __future__ import annotations
@@ -12,9 +15,12 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 import numpy as np
 
-from forehint.reinforce._values import Values, number_rows
+from forehint.core.labels import MISSING
+from forehint.reinforce._trails import number_pairs
+from forehint.reinforce._values import Values
+from forehint.reinforce.cells import Cells, joint
 from forehint.reinforce.experience import Steps
-from forehint.reinforce.partition import Partition
+from forehint.reinforce.partition import END, Partition
 from forehint.reinforce.planning import Trail, adopt
 from forehint.states import Splits
 from forehint.states.cues import Kind, Question
@@ -44,10 +50,20 @@ MIN_VISITS: Final = 3
 
 AMPLE: Final = 3_000
 CONVINCING: Final = 40.0
-"""From that many steps on, no split stands unless some observation's splits gain this many nats."""
+"""From that many steps on, no split stands unless some observation's splits gain this many nats.
+
+That keeps a fully observed world whole.
+"""
 
 ALIKE: Final = 20_000
 """Steps with the same observation, action and outcome that are searched. Rare outcomes are all kept."""
+
+
+MIN_SEQUELS: Final = 10
+"""Times that a hidden state and action must have led to an observation before the usual hidden state there is fixed."""
+
+SEQUELS_COST: Final = 3.0
+"""Nats that the sequels must gain together."""
 
 
 class Fit(NamedTuple):
@@ -58,9 +74,9 @@ class Fit(NamedTuple):
     counted: Values
 
     @classmethod
-    def of(cls, partition: Partition, steps: Steps, discount: float) -> Fit:
-        """Count and solve the steps in terms of a partition."""
-        trail, counted = Trail.of(steps, partition), Values(partition.leaders(), steps.action_count, discount)
+    def of(cls, partition: Partition, steps: Steps, discount: float, trail: Trail | None = None) -> Fit:
+        """Count and solve the steps in terms of a partition. `trail` is their trail, if that is known."""
+        trail, counted = trail or Trail.of(steps, partition), Values(partition.leaders(), steps.action_count, discount)
         counted.count_all(*trail)
         adopt(counted)
         return cls(partition, trail, counted)
@@ -68,35 +84,34 @@ class Fit(NamedTuple):
 
 def refine(steps: Steps, observations: int, discount: float) -> Fit:
     """Find the hidden states afresh, so that a split which has lost its evidence goes."""
+
+    def fit_of(trees: dict[int, Branch]) -> Fit:
+        return Fit.of(Partition(observations, Splits.of(trees, observations)), steps, discount)
+
     spread, splitter = float(np.ptp(steps.rewards)), Splitter(steps.histories)
-    results = _joint(steps.reached + 1, steps.levels)
+    results = joint(steps.reached + 1, steps.levels)
     trees = _split(splitter, steps, np.arange(len(steps)), results)
-    own = Fit.of(Partition(observations, Splits.of(trees, observations)), steps, discount)
+    fit = fit_of(trees)
     if not trees:
-        return own
-    if _may_be_chance(own, steps, results):
-        return Fit.of(Partition(observations), steps, discount)
-    questions = _weighty_questions(own, GRAIN * spread)
+        return fit
+    if len(steps) >= AMPLE and _gains(steps, fit.trail.rows, steps.actions, results).max() < CONVINCING:
+        return fit_of({})
+    questions = _weighty_questions(fit, GRAIN * spread)
     grades = np.zeros(len(steps), np.int64)
     for _ in range(MAX_ROUNDS - 1):
-        earlier, grades = grades, _grade(own, GRAIN * spread)[own.trail.reached]
+        earlier, grades = grades, _grade(fit, GRAIN * spread)[fit.trail.reached]
         changed = earlier != grades
         if changed.mean() <= SETTLED:
             break
         stale = np.bincount(steps.observations[changed], minlength=observations) > 0
         trees = {observation: tree for observation, tree in trees.items() if not stale[observation]}
-        trees |= _split(splitter, steps, np.flatnonzero(stale[steps.observations]), _joint(results, grades))
-        own = Fit.of(Partition(observations, Splits.of(trees, observations)), steps, discount)
-    if not questions:
-        return own
-    everywhere = Fit.of(own.partition.carrying(questions, range(observations)), steps, discount)
-    wanted = _changed_by_carrying(everywhere, 2 ** len(questions), CARRIED_GRAIN * spread)
-    return Fit.of(own.partition.carrying(questions, wanted), steps, discount) if wanted else own
-
-
-def _joint(first: NDArray[np.integer], second: NDArray[np.integer]) -> NDArray[np.int64]:
-    """Return one code for each pair of codes."""
-    return first.astype(np.int64) * (int(second.max()) + 1) + second
+        trees |= _split(splitter, steps, np.flatnonzero(stale[steps.observations]), joint(results, grades))
+        fit = fit_of(trees)
+    if questions:
+        everywhere = Fit.of(fit.partition.carrying(questions, range(observations)), steps, discount)
+        if wanted := _changed_by_carrying(everywhere, 2 ** len(questions), CARRIED_GRAIN * spread):
+            fit = Fit.of(fit.partition.carrying(questions, wanted), steps, discount)
+    return _with_sequels(fit, steps, results)
 
 
 def _split(
@@ -106,59 +121,40 @@ def _split(
 
     Split where history changes an action's outcome. Failing that, add up the evidence of actions that do alike.
     """
-    cells, cell_of = _Cells.of(steps.observations[chosen], steps.actions[chosen], outcomes[chosen])
+    cells = Cells(steps.observations[chosen], steps.actions[chosen], outcomes[chosen])
     if cells.counts.max() > ALIKE:
-        chosen = chosen[np.random.default_rng(0).random(len(chosen)) * cells.counts[cell_of] < ALIKE]
-    searched = np.full(len(steps), -1)
+        chosen = chosen[np.random.default_rng(0).random(len(chosen)) * cells.counts[cells.of_step] < ALIKE]
+    searched = np.full(len(steps), MISSING)
     searched[chosen] = outcomes[chosen]
     trees = splitter.trees(searched, steps.actions)
-    doubtful = np.zeros(steps.observations.max() + 1, bool)
-    doubtful[np.flatnonzero(cells.ignore_action())] = True
-    doubtful[list(trees)] = False
-    return trees | splitter.trees(np.where(doubtful[steps.observations], searched, -1)) if doubtful.any() else trees
+    if doubtful := [observation for observation in cells.indifferent().tolist() if observation not in trees]:
+        trees |= splitter.trees(np.where(np.isin(steps.observations, doubtful), searched, MISSING))
+    return trees
 
 
-class _Cells(NamedTuple):
-    """The number of steps with each observation, given value and outcome."""
-
-    observations: NDArray[np.int32]
-    given: NDArray[np.integer]
-    outcomes: NDArray[np.int64]
-    counts: NDArray[np.int64]
-
-    @classmethod
-    def of(
-        cls, observations: NDArray[np.int32], given: NDArray[np.integer], outcomes: NDArray[np.int64]
-    ) -> tuple[_Cells, NDArray[np.int32]]:
-        """Count some steps, and return the cell of each too."""
-        cell_of, firsts = number_rows(_joint(observations, given), outcomes)
-        return cls(observations[firsts], given[firsts], outcomes[firsts], np.bincount(cell_of)), cell_of
-
-    def fit(self) -> NDArray[np.float64]:
-        """Return the log likelihood of each observation's outcomes, by their shares among steps given the same."""
-        return np.bincount(self.observations, self.counts * np.log(self.counts)) - self._pooled(self.given)[0]
-
-    def ignore_action(self) -> NDArray[np.bool_]:
-        """Mark the observations at which outcomes vary, but not with the given action (by Akaike's rule)."""
-        actions, (by_outcome, kinds) = self._pooled(self.given)[1], self._pooled(self.outcomes)
-        blind = by_outcome - self._pooled(np.zeros_like(self.outcomes))[0]
-        return (self.fit() - blind < (actions - 1) * (kinds - 1)) & (actions > 1)
-
-    def _pooled(self, codes: NDArray[np.integer]) -> tuple[np.ndarray, np.ndarray]:
-        """Return, for each observation, Σ n ln n over the counts of its codes, and the number of its codes."""
-        pool, firsts = number_rows(self.observations.astype(np.int64), codes.astype(np.int64))
-        counts, owners = np.bincount(pool, self.counts), self.observations[firsts]
-        return np.bincount(owners, counts * np.log(counts)), np.bincount(owners)
+def _gains(
+    steps: Steps, given: NDArray[np.int32], rather_than: NDArray[np.int32], outcomes: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    """Return, for each observation, the nats by which one thing explains its outcomes better than another."""
+    new, old = (Cells(steps.observations, codes, outcomes).likelihoods() for codes in (given, rather_than))
+    return new - old
 
 
-def _may_be_chance(fit: Fit, steps: Steps, outcomes: NDArray[np.int64]) -> bool:
-    """Say whether ample experience shows no split that is beyond doubt, as in a world that is fully observed."""
-    if len(steps) < AMPLE:
-        return False
-    split, whole = (
-        _Cells.of(steps.observations, given, outcomes)[0].fit() for given in (fit.trail.rows, steps.actions)
-    )
-    return bool((split - whole).max() < CONVINCING)
+def _with_sequels(fit: Fit, steps: Steps, outcomes: NDArray[np.int64]) -> Fit:
+    """Let each hidden state, action and observation always lead where it mostly does, if that explains more."""
+    rows, _, reached = fit.trail
+    move, _ = number_pairs(rows, steps.reached + 1)
+    sequel, firsts = number_pairs(move, reached)
+    counts, totals = np.bincount(sequel), np.bincount(move)[move[firsts]]
+    is_usual = (2 * counts > totals) & (totals >= MIN_SEQUELS) & (reached[firsts] != END)
+    if (counts == totals)[is_usual].all():  # nothing would change
+        return fit
+    usual = firsts[is_usual]
+    partition = fit.partition.with_sequels(rows[usual], steps.reached[usual], reached[usual])
+    trail = fit.trail.following(steps, partition)
+    if _gains(steps, trail.rows, rows, outcomes).sum() < SEQUELS_COST:
+        return fit
+    return Fit.of(partition, steps, fit.counted.discount, trail)
 
 
 def _grade(fit: Fit, grain: float) -> NDArray[np.int64]:
