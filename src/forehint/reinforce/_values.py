@@ -42,6 +42,8 @@ TIE = cython.declare(cython.double, 1e-9)  # Q values within this share of each 
 STUCK = cython.declare(cython.double, 2.0)  # nats, beyond ln(steps), from which a streak is not put down to chance
 TRACE = cython.declare(cython.double, 0.8)  # λ of the returns that corrections are taken from
 SURE = cython.declare(cython.double, 2.0)  # standard errors that a shortfall must exceed
+OVERDUE = cython.declare(cython.double, 10.0)  # visits to a state with which the bonus of an action untried there doubles
+NOTICEABLE = cython.declare(cython.double, 1e-4)  # a correction by less than this share of a Q value needs no new plan
 DAMPING = cython.declare(cython.double, 0.5)  # a correction moves this share of the way, as it changes the policy too
 
 
@@ -163,7 +165,7 @@ class Values:
                 if curiosity:
                     self.q[action] += error * (doubt + daring * sqrt(row.count)) + curiosity / row.count
             elif pooled.tries:
-                self.q[action] = pooled.guess + 2 * curiosity if curiosity else -INFINITY
+                self.q[action] = pooled.guess + 2 * curiosity * (1 + visits / OVERDUE) if curiosity else -INFINITY
             else:
                 self.q[action] = INFINITY if curiosity else -INFINITY
             top = max(top, self.q[action])
@@ -205,7 +207,7 @@ class Values:
         Hidden states are never perfect, and a planner seeks out the gaps: it bumps into a wall because that seems to
         lead to a better state, when it only blurs the history. The λ-return shows this up. It is cut where another
         action than the best was taken (tree backup; Precup, Sutton and Singh 2000). Where the states are Markov, the
-        shortfall has a mean of 0, so it is shrunk by its own variance. Say whether any reward changed.
+        shortfall has a mean of 0, so it is shrunk by its own variance. Say whether any reward changed noticeably.
         """
         size: cython.Py_ssize_t = self.states * self.actions
         q: cython.double[::1] = np.zeros(size)
@@ -237,7 +239,7 @@ class Values:
                 mean: cython.double = sums[row, 1] / sums[row, 0]
                 variance: cython.double = abs(sums[row, 2] - mean * sums[row, 1] + usual) / sums[row, 0] / sums[row, 0]
                 wanted: cython.double = mean - variance / mean if mean < -SURE * sqrt(variance) else 0
-                changed |= wanted != self.rows[row].correction
+                changed |= abs(wanted - self.rows[row].correction) > NOTICEABLE * abs(q[row])
                 self.rows[row].correction += DAMPING * (wanted - self.rows[row].correction)
         return changed
 
