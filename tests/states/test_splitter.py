@@ -12,7 +12,7 @@ from forehint.evaluate.states import adjusted_rand_index
 from forehint.states import Histories, Memory, Splits, learn_splits, splitter
 from forehint.states._memory import list_answers
 from forehint.states._search import Search
-from forehint.states.code import PRIOR, Code
+from forehint.states.code import Code
 from forehint.states.cues import FAMILIES, RECENCY_SLOT, SEARCHED_LAGS, SLOT_BITS, WINDOWS, Kind, Question
 from forehint.states.splits import Branch, Leaf
 from tests.oracles.states import answer, log_likelihood, nearest_identifiers, searched_questions
@@ -86,7 +86,7 @@ def test_the_search_finds_a_planted_question_and_scores_it_exactly(planted):
     pairs = [(given := random.randrange(2), random.randrange(3) if random.random() < 0.1 else t + given) for t in truth]
     order = sorted(rows, key=pairs.__getitem__)
     answers = list_answers(*histories, np.ones(300, np.uint8))
-    code = Code.of(np.zeros(300, int), *np.array(pairs)[order].T)
+    code = Code.of(np.zeros(300, int), *np.array(pairs)[order].T, prior=0.4)
     search = Search(answers._replace(starts=answers.starts[order]), code)
 
     best, _ = search.best(rows)
@@ -94,7 +94,7 @@ def test_the_search_finds_a_planted_question_and_scores_it_exactly(planted):
     assert said.tolist() == [answer(best.question, *moment) for moment in moments(histories)]
     assert max((said == truth).mean(), (said != truth).mean()) > 0.95
     yes, no, both = (
-        log_likelihood([pairs[at] for at in np.flatnonzero(m)], pairs, PRIOR) for m in (said, ~said, said | True)
+        log_likelihood([pairs[at] for at in np.flatnonzero(m)], pairs, 0.4) for m in (said, ~said, said | True)
     )
     assert best.gain == pytest.approx(yes + no - both)
     assert max(map(search.score, search.divide(rows, best.question))) >= max(yes, no) - 1e-9
@@ -113,8 +113,8 @@ def test_batches_change_nothing(monkeypatch):
 
 def test_many_rare_outcomes_do_not_draw_the_search_on(monkeypatch):
     histories, random, grown = random_histories(3, 3000, 300, state_count=1), np.random.default_rng(0), []
-    grow = splitter._grow
-    monkeypatch.setattr(splitter, "_grow", lambda *a, **k: grown.append(1) or grow(*a, **k))
+    grow = splitter._Grower.grow
+    monkeypatch.setattr(splitter._Grower, "grow", lambda *a, **k: grown.append(1) or grow(*a, **k))
     assert learn_splits(histories, random.integers(0, 300, 3000) * (random.random(3000) < 0.3)).sizes.tolist() == [1]
     assert len(grown) <= 7
 

@@ -42,7 +42,7 @@ TIE = cython.declare(cython.double, 1e-9)  # Q values within this share of each 
 STUCK = cython.declare(cython.double, 2.0)  # nats, beyond ln(steps), from which a streak is not put down to chance
 TRACE = cython.declare(cython.double, 0.8)  # λ of the returns that corrections are taken from
 SURE = cython.declare(cython.double, 2.0)  # standard errors that a shortfall must exceed
-OVERDUE = cython.declare(cython.double, 10.0)  # visits to a state with which the bonus of an action untried there doubles
+OVERDUE = cython.declare(cython.double, 10.0)  # visits that double the bonus of an action untried in a state
 NOTICEABLE = cython.declare(cython.double, 1e-4)  # a correction by less than this share of a Q value needs no new plan
 DAMPING = cython.declare(cython.double, 0.5)  # a correction moves this share of the way, as it changes the policy too
 

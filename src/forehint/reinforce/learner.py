@@ -28,15 +28,14 @@ if TYPE_CHECKING:
     from forehint.worlds import World
 
 FIRST_SPLIT: Final = 40
-EARLY: Final = 2_000
-"""The steps at which states are first split, and up to which they are split again more often."""
+"""The step at which states are first split."""
 
-EARLY_GROWTH: Final = 1.3
-LATE_GROWTH: Final = 1.5
+SPLIT_GROWTH: Final = {0: 1.3, 2_000: 1.5, 8_000: 2.0}
+"""From so many steps on, splitting waits until the experience has grown by this factor, so it costs a flat share."""
+
 STUCK_GROWTH: Final = 1.15
-PLAN_GROWTH: Final = 1.1
-"""Splitting and planning wait until the experience has grown by these factors, so their cost per step stays flat.
-An agent that finds itself stuck in a loop waits less."""
+PLAN_GROWTH: Final = 1.15
+"""The same for splitting while the agent is stuck in a loop, and for planning."""
 
 TRIAL: Final = 0.03
 """New hidden states are first judged once the experience has grown by this share."""
@@ -271,7 +270,8 @@ class SplitLearner(Agent, Model):
             return Fit.of(Partition(observations, former.own, former.carried, former.sequels), steps, self.discount)
         if self.steps < course.split_at:
             return None
-        course.split_at = self.steps + len(steps) * ((EARLY_GROWTH if len(steps) < EARLY else LATE_GROWTH) - 1)
+        growth = max(factor for size, factor in SPLIT_GROWTH.items() if len(steps) >= size)
+        course.split_at = self.steps + len(steps) * (growth - 1)
         course.split_since = self.steps
         if self._counted.steps == len(steps) and not self._counted.unexplained():  # no split could tell any more
             self._former = None

@@ -25,10 +25,13 @@ from forehint.reinforce.planning import Trail, adopt
 from forehint.states import Splits
 from forehint.states.cues import Kind, Question
 from forehint.states.splits import Branch
-from forehint.states.splitter import Splitter
+from forehint.states.splitter import Rule, Splitter
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+RULE: Final = Rule(prior=2.0, caution=0.0)
+"""A split that is missed costs an agent more than one too many, and the differences that it needs are often slight."""
 
 MAX_ROUNDS: Final = 4
 
@@ -88,7 +91,7 @@ def refine(steps: Steps, observations: int, discount: float) -> Fit:
     def fit_of(trees: dict[int, Branch]) -> Fit:
         return Fit.of(Partition(observations, Splits.of(trees, observations)), steps, discount)
 
-    spread, splitter = float(np.ptp(steps.rewards)), Splitter(steps.histories)
+    spread, splitter = float(np.ptp(steps.rewards)), Splitter(steps.histories, RULE)
     results = joint(steps.reached + 1, steps.levels)
     trees = _split(splitter, steps, np.arange(len(steps)), results)
     fit = fit_of(trees)

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-PRIOR: Final = 0.4
-"""The weight of a state's overall shares in each of its parts, in steps per effective outcome (perplexity)."""
 
 
 class Code(NamedTuple):
@@ -25,14 +22,16 @@ class Code(NamedTuple):
     rising: NDArray[np.float64]
 
     @classmethod
-    def of(cls, states: NDArray[np.integer], given: NDArray[np.integer], outcomes: NDArray[np.integer]) -> Code:
-        """Make the code for rows that are sorted by state, given value and outcome."""
+    def of(
+        cls, states: NDArray[np.integer], given: NDArray[np.integer], outcomes: NDArray[np.integer], prior: float
+    ) -> Code:
+        """Make the code for rows that are sorted by state, given value and outcome. `Rule` explains `prior`."""
         new_group = np.append(True, (states[1:] != states[:-1]) | (given[1:] != given[:-1]))
         firsts = np.flatnonzero(new_group | np.append(True, outcomes[1:] != outcomes[:-1]))
         outcome_sizes, group_of = np.diff(firsts, append=len(states)), np.cumsum(new_group[firsts]) - 1
         group_sizes = np.diff(np.flatnonzero(new_group), append=len(states))
         shares = outcome_sizes / group_sizes[group_of]
-        strengths = PRIOR * np.exp(np.bincount(group_of, -shares * np.log(shares)))
+        strengths = prior * np.exp(np.bincount(group_of, -shares * np.log(shares)))
 
         weights = np.append(shares * strengths[group_of], strengths)
         lengths = np.append(outcome_sizes, group_sizes) + 1

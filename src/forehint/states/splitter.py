@@ -35,6 +35,9 @@ MIN_GAMBLE: Final = 40
 
 MAX_DEPTH: Final = 200
 
+EXPLAINED: Final = 1.0
+"""Outcomes that take fewer nats than this leave nothing for a question to save."""
+
 MAX_LOSSES: Final = 1
 """Questions in a row that may do worse than a leaf before the search gives up on a branch.
 
@@ -44,11 +47,17 @@ Where many outcomes are rare, any division seems to pay, as small sets are cheap
 FIRST_SPLIT_COST: Final = 3.0
 """Further nats that a state's splits must save together, which keeps chance from splitting a Markov state."""
 
-CAUTION: Final = 0.8
-"""A split also costs this times the log of its smaller side, since a chance split does more harm the larger it is."""
-
 PART_COST: Final = 3.0
 """Nats that a part must save to stay apart from the one most like it."""
+
+
+class Rule(NamedTuple):
+    """How readily states are split. The defaults suit splits that people will read."""
+
+    prior: float = 0.4
+    """The weight of a state's overall shares in each of its parts, in steps per effective outcome (perplexity)."""
+    caution: float = 0.8
+    """A split also costs this times the log of its smaller side, as a chance split does more harm the larger it is."""
 
 
 def learn_splits(
@@ -63,15 +72,15 @@ def learn_splits(
     Steps with a negative outcome or state are history only. With `given`, such as an agent's own action, a split must
     change the outcome among steps that have the same given value.
     """
-    trees = Splitter(histories).trees(outcomes, given, progress)
+    trees = Splitter(histories, Rule()).trees(outcomes, given, progress)
     return Splits.of(trees, int(histories.states.max(initial=-1)) + 1)
 
 
 class Splitter:
     """Searches the same histories for one set of outcomes after another."""
 
-    def __init__(self, histories: Histories) -> None:
-        self._histories = histories
+    def __init__(self, histories: Histories, rule: Rule) -> None:
+        self._histories, self._rule = histories, rule
 
     def trees(
         self, outcomes: NDArray[np.integer], given: NDArray[np.integer] | None = None, progress: Progress = silent
@@ -84,10 +93,10 @@ class Splitter:
         for done, batch in enumerate(batches):
             progress(done, len(batches))
             steps = np.concatenate(batch)
-            code = Code.of(states[steps], given[steps], outcomes[steps])
-            search, first = Search(self._answers(steps), code), 0
+            code = Code.of(states[steps], given[steps], outcomes[steps], self._rule.prior)
+            grower, first = _Grower(Search(self._answers(steps), code), code, self._rule.caution), 0
             for own in batch:
-                if tree := _split_state(search, code, np.arange(first, first := first + len(own))):
+                if tree := grower.tree(np.arange(first, first := first + len(own))):
                     trees[int(states[own[0]])] = tree
         return trees
 
@@ -145,44 +154,50 @@ class _Grown(NamedTuple):
     leaves: list[tuple[Leaf, NDArray[np.int64]]]
 
 
-def _split_state(search: Search, code: Code, rows: NDArray[np.int64]) -> Branch | None:
-    grown = _grow(search, rows, search.score(rows), depth=0, may_gamble=True, losses=0)
-    if isinstance(grown.tree, Leaf):
-        return None
-    parts = _merge(code, [own for _, own in grown.leaves], PART_COST)
-    for (leaf, _), part in zip(grown.leaves, parts, strict=True):
-        leaf.part = part
-    tree = _without_idle_questions(grown.tree)
-    return tree if isinstance(tree, Branch) else None
+class _Grower(NamedTuple):
+    """Grows the trees of one batch."""
+
+    search: Search
+    code: Code
+    caution: float
+
+    def tree(self, rows: NDArray[np.int64]) -> Branch | None:
+        """Return the tree for the rows of one state, with alike leaves in one part, or None if it has one part."""
+        grown = self.grow(rows, self.search.score(rows), depth=0, may_gamble=True, losses=0)
+        if isinstance(grown.tree, Leaf):
+            return None
+        for (leaf, _), part in zip(grown.leaves, _merge(self.code, [own for _, own in grown.leaves]), strict=True):
+            leaf.part = part
+        tree = _without_idle_questions(grown.tree)
+        return tree if isinstance(tree, Branch) else None
+
+    def grow(self, rows: NDArray[np.int64], score: float, depth: int, may_gamble: bool, losses: int) -> _Grown:
+        """Return the best tree found for some rows, which have `score` as a leaf.
+
+        `losses` counts the questions just above that did worse than a leaf, when judged by the leaves that they make.
+        """
+        leaf = Leaf(0, len(rows))
+        unsplit = _Grown(leaf, score, [(leaf, rows)])
+        if len(rows) < MIN_STEPS or depth == MAX_DEPTH or losses > MAX_LOSSES or score > -EXPLAINED:
+            return unsplit
+        best, nearest = self.search.best(rows)
+        pays = best is not None and best.gain > best.cost
+        # Two cues may tell everything together and nothing apart, so once try the nearest one and look a step further.
+        chosen = best if pays else nearest if may_gamble and len(rows) >= MIN_GAMBLE else None
+        if chosen is None:
+            return unsplit
+        sides = self.search.divide(rows, chosen.question)
+        scores = [self.search.score(side) for side in sides]
+        losses = 0 if sum(scores) - chosen.cost > score else losses + 1
+        yes, no = (self.grow(side, own, depth + 1, pays, losses) for side, own in zip(sides, scores, strict=True))
+        caution = max(self.caution * math.log(min(map(len, sides))), FIRST_SPLIT_COST if depth == 0 else 0)
+        score = yes.score + no.score - chosen.cost - caution
+        if score <= unsplit.score:
+            return unsplit
+        return _Grown(Branch(chosen.question, yes.tree, no.tree), score, yes.leaves + no.leaves)
 
 
-def _grow(search: Search, rows: NDArray[np.int64], score: float, depth: int, may_gamble: bool, losses: int) -> _Grown:
-    """Return the best tree found for some rows, which have `score` as a leaf.
-
-    `losses` counts the questions just above that did worse than a leaf, when judged by the leaves that they make.
-    """
-    leaf = Leaf(0, len(rows))
-    unsplit = _Grown(leaf, score, [(leaf, rows)])
-    if len(rows) < MIN_STEPS or depth == MAX_DEPTH or losses > MAX_LOSSES or score > -CAUTION:
-        return unsplit
-    best, nearest = search.best(rows)
-    pays = best is not None and best.gain > best.cost
-    # Two cues may tell everything together and nothing apart, so once try the nearest one and look a step further.
-    chosen = best if pays else nearest if may_gamble and len(rows) >= MIN_GAMBLE else None
-    if chosen is None:
-        return unsplit
-    sides = search.divide(rows, chosen.question)
-    scores = [search.score(side) for side in sides]
-    losses = 0 if sum(scores) - chosen.cost > score else losses + 1
-    yes, no = (_grow(search, side, own, depth + 1, pays, losses) for side, own in zip(sides, scores, strict=True))
-    caution = max(CAUTION * math.log(min(map(len, sides))), FIRST_SPLIT_COST if depth == 0 else 0)
-    score = yes.score + no.score - chosen.cost - caution
-    if score <= unsplit.score:
-        return unsplit
-    return _Grown(Branch(chosen.question, yes.tree, no.tree), score, yes.leaves + no.leaves)
-
-
-def _merge(code: Code, leaves: list[NDArray[np.int64]], part_cost: float) -> list[int]:
+def _merge(code: Code, leaves: list[NDArray[np.int64]]) -> list[int]:
     """Join the two most alike leaves while that shortens the code. Return each leaf's part, commonest first."""
     rows = np.concatenate(leaves)
     sizes = [len(leaf) for leaf in leaves]
@@ -202,7 +217,7 @@ def _merge(code: Code, leaves: list[NDArray[np.int64]], part_cost: float) -> lis
 
     joined = np.arange(len(leaves))
     gains = np.array([gains_with(leaf) for leaf in range(len(leaves))])
-    while gains.max() > -part_cost:
+    while gains.max() > -PART_COST:
         kept, gone = divmod(int(gains.argmax()), len(leaves))
         counts[kept] += counts[gone]
         counts[gone] = 0
