@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 WALKS: Final = 500
 MAX_PAIRS: Final = 25_000_000
 """With more (goal, state) pairs than this, only the likeliest goals get walks."""
-PAIRS_PER_CALL, MIN_GOALS = 2_500_000, 16
+PAIRS_PER_CALL, MIN_GOALS = 10_000_000, 16
 """They are as many as make so many pairs, and at least so many."""
 BATCH: Final = 32
 """The most goals whose guides are made together."""
