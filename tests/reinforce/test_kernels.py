@@ -1,10 +1,12 @@
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
 
 from forehint.reinforce import NearestSequenceMemory, planning
 from forehint.reinforce._values import Values
+from forehint.reinforce.cells import Cells
 from tests.oracles.reinforce import LiteralSequenceMemory, q_values_of_steps
 
 
@@ -52,6 +54,28 @@ def test_a_way_into_a_state_that_does_worse_than_the_others_is_corrected():
     for _ in range(12):
         values.correct(*trail, np.array([0, 1] * 400, np.uint8))
     assert values.row_records()["correction"] == pytest.approx([0, 0, -0.8 * 0.8 * 0.5, 0], abs=0.005)
+
+
+def test_an_action_that_did_badly_elsewhere_is_tried_at_last():
+    values = Values(np.array([0, 1, 1]), 2, 0.9)  # states 1 and 2 share an observation
+    values.observe(3, -5, 0)
+    planning.adopt(values)
+    choices = []
+    for _ in range(300):
+        values.observe(4, 0, 0)
+        choices += values.best(2, 0.04, 0, 0)
+    assert (choices[0], choices[-1]) == (0, 1)
+
+
+def test_cells_give_the_likelihood_of_shares():
+    observations, given, outcomes = np.random.default_rng(0).integers(0, 3, (3, 600))
+    outcomes = np.where(observations == 1, given, outcomes)
+    steps = list(zip(observations, given, outcomes, strict=True))
+    wholes, parts = Counter(steps), Counter(step[:2] for step in steps)
+    expected = np.bincount(observations, [np.log(wholes[step] / parts[step[:2]]) for step in steps])
+    cells = Cells(observations, given, outcomes)
+    assert cells.likelihoods() == pytest.approx(expected)
+    assert cells.indifferent().tolist() == [0, 2]
 
 
 def test_a_streak_too_long_for_chance_moves_the_counts():

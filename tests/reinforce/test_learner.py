@@ -9,6 +9,7 @@ import pytest
 import forehint as fh
 from forehint.evaluate.learning import run
 from forehint.reinforce import NearestSequenceMemory, QLearner, learner
+from forehint.reinforce.planning import Trail
 from forehint.scenarios.environments import CorridorMaze, TMaze
 
 AGENTS = [fh.SplitLearner, NearestSequenceMemory, QLearner]
@@ -42,6 +43,33 @@ def test_it_finds_a_switch_that_changes_nothing_visible():
         is_on = action == 0 or (is_on and action == 2)
         action = agent.step(rewards[-1], "room")
     assert np.mean(rewards[-1000:]) > 0.45
+
+
+def doors(agent, steps, seed=0):
+    """Knock to hear, rightly four times in five, which door hides the prize. The other one costs dearly."""
+    chance, rewards = random.Random(seed), []
+    prize, action = chance.randrange(2), agent.start("hall")
+    for _ in range(steps):
+        if action == 2:
+            reward, heard = -1, "ab"[prize ^ (chance.random() < 0.2)]
+        else:
+            reward, heard, prize = 20 if action == prize else -100, "hall", chance.randrange(2)
+        rewards.append(reward)
+        action = agent.step(reward, heard)
+    return np.array(rewards)
+
+
+def test_it_adds_up_noisy_evidence_and_goes_on_alike_once_loaded(tmp_path):
+    agent = fh.SplitLearner(3)
+    assert doors(agent, 70_000)[-20_000:].mean() > 2.2  # waiting for a lead of two earns 2.54, and of one, -2.5
+    steps, partition = agent._experience.steps(), agent._partition
+    told = Trail.of(steps, partition)
+    assert (told.reached != partition.assign(steps.histories, steps.reached)[1]).any()  # sequels overrule the trees
+    assert np.array_equal(told, agent._trail.extended(steps, agent._moves))  # and did so live
+    agent.save(tmp_path / "agent")
+    loaded = fh.load(tmp_path / "agent")
+    assert np.array_equal(doors(agent, 15_000, 1), doors(loaded, 15_000, 1))
+    assert str(agent) == str(loaded)
 
 
 def test_a_fully_observed_world_gets_no_splits_and_the_optimal_policy():

@@ -17,7 +17,7 @@ from forehint.continuous.levels import EffortLevels
 from forehint.continuous.partition import Partition
 from forehint.continuous.perception import Scale
 from forehint.continuous.track import Track
-from forehint.core.checks import check_log
+from forehint.core.checks import check_amount, check_count, check_log
 from forehint.core.errors import InputError
 from forehint.core.labels import MISSING, START, Labels, recode
 from forehint.core.log import Column, Log
@@ -80,16 +80,19 @@ class Discretizer(Model):
             raise InputError(f"The method must be {' or '.join(METHODS)}, not {method!r}.")
         self.method, self.cells, self.effort = method, cells, effort
         self._noticeable, self._weber = dict(noticeable or {}), dict(weber or {})
-        count = levels if isinstance(levels, int) else len(levels)
-        amounts = [("cells", cells), ("levels", count), *self._noticeable.items(), *self._weber.items()]
-        for name, amount in amounts:
-            if not 0 < amount < math.inf:
-                raise InputError(f"The value for {name!r} must be more than 0, not {amount}.")
-        if exits is not None and exits < 0:
-            raise InputError(f"The number of exits cannot be {exits}.")
+        count = len(levels) if isinstance(levels, Sequence) and not isinstance(levels, str) else levels
+        check_count("cells", cells)
+        check_count("levels", count)
+        if exits is not None:
+            check_count("exits", exits, 0)
+        for name, amount in (*self._noticeable.items(), *self._weber.items()):
+            if not check_amount(f"The value for {name!r}", amount):
+                raise InputError(f"The value for {name!r} must be more than 0.")
         self._exit_count, self._mapping = exits, mapping
-        self._levels = EffortLevels(count)
-        self._level_actions = [f"effort {n + 1}" for n in range(levels)] if isinstance(levels, int) else list(levels)
+        self._level_actions = (
+            list(levels) if isinstance(levels, Sequence) else [f"effort {n + 1}" for n in range(levels)]
+        )
+        self._levels = EffortLevels(len(self._level_actions))
         self.scales: list[Scale] = []
         """The perceptual scale of each measure that states are made of."""
         self._tracks: bool | None = None

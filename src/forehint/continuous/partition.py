@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from forehint.continuous._splits import Splitter, descend
+from forehint.continuous._cuts import Boxes, descend
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -61,7 +61,7 @@ class Partition:
         order = np.argsort(features, axis=1).astype(np.int32)
         if len(self) > 1:
             order = np.take_along_axis(order, np.argsort(leaves[order], axis=1, kind="stable"), axis=1)
-        splitter = Splitter(
+        boxes = Boxes(
             features, order, np.ascontiguousarray(targets, np.int32), np.ascontiguousarray(amounts, float), least
         )
         feature, threshold, child, cell = (array.tolist() for array in self._arrays().values())
@@ -69,7 +69,7 @@ class Partition:
 
         def consider(node: int, start: int, stop: int) -> None:
             if stop - start >= 2 * least:
-                gain, across, cut, present = splitter.best(start, stop)
+                gain, across, cut, present = boxes.best(start, stop)
                 if (net := gain - penalty * present) > 1e-9 * (stop - start):
                     heapq.heappush(waiting, (-net, node, start, stop, across, cut))
 
@@ -87,7 +87,7 @@ class Partition:
             threshold += [0.0, 0.0]
             child += [0, 0]
             cell += [cell[node], new_cell]
-            splitter.divide(start, stop, across, cut)
+            boxes.divide(start, stop, across, cut)
             consider(child[node], start, cut)
             consider(child[node] + 1, cut, stop)
         self._feature, self._child, self._cell = (np.array(array, np.int32) for array in (feature, child, cell))

@@ -11,6 +11,7 @@ from forehint.core.errors import InputError
 from forehint.core.labels import MISSING
 from forehint.core.log import Column
 from forehint.states import HiddenStates
+from forehint.worlds.rows import group_pairs
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -96,7 +97,8 @@ def _look_up(
 
 
 def _paired(first: NDArray[np.integer], second: NDArray[np.integer]) -> NDArray[np.int64]:
-    return np.unique(first.astype(np.int64) * (second.max(initial=0) + 2) + second + 1, return_inverse=True)[1]
+    """Number the distinct pairs of codes."""
+    return group_pairs(first, second + 1)[2].astype(np.int64)
 
 
 def adjusted_rand_index(found: Iterable[str | None], planted: Iterable[str | None]) -> float:

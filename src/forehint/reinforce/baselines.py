@@ -97,8 +97,8 @@ class NearestSequenceMemory(_EpsilonGreedy):
         initial: float = 0.0,
     ) -> None:
         super().__init__(actions, discount, seed, rate, epsilon, fade)
-        if not 1 <= k <= memory:
-            raise InputError(f"k must be at least 1, and at most memory ({memory}), not {k}.")
+        check_count("k", k)
+        check_count("memory", memory, k)
         self._chain = Chain(len(self.actions), k, memory, initial)
 
     def _begin(self, observation: int) -> None:

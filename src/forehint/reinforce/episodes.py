@@ -19,16 +19,7 @@ if TYPE_CHECKING:
 Step = tuple[str, int, float, str | None]
 """An observation, the action, its reward, and the next observation, or None if the episode finished."""
 
-FLAGS: Final = {
-    "1": True,
-    "1.0": True,
-    "true": True,
-    "yes": True,
-    "0": False,
-    "0.0": False,
-    "false": False,
-    "no": False,
-}
+FLAGS: Final = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no"), False)
 
 
 def read_episodes(log: Log, actions: Sequence[str]) -> list[list[Step]]:

@@ -66,7 +66,7 @@ class Partition:
         return Partition(self.observations, self.own, self.carried, sequels)
 
     def identify(self, memory: Memory, observation: int, row: int = END) -> int:
-        """Return the hidden state at an observation, after the history in `memory`, whose last step took `row`."""
+        """Return the hidden state at an observation, after the history in `memory` and its last `row`, if any."""
         if (sequel := self.sequels[row << 32 | observation]) >= 0:
             return sequel
         part = self.own.identify(memory, observation)

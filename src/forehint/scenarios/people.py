@@ -79,9 +79,8 @@ class Visit:
 
     def _draw_goal(self, other_than: str | None) -> str:
         goals = [goal for goal in self.scenario.goals if goal != other_than]
-        return self._random.choices(goals, [self.scenario.goals[g] * self.person.interests.get(g, 1.0) for g in goals])[
-            0
-        ]
+        weights = [self.scenario.goals[goal] * self.person.interests.get(goal, 1.0) for goal in goals]
+        return self._random.choices(goals, weights)[0]
 
     def _intend(self, goal: str) -> None:
         self.goal = goal

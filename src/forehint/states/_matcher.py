@@ -88,11 +88,8 @@ class Matcher:
             if actions[at] < 0:
                 self._reset()
             elif self._step(actions[at], at):
-                runs[count, 0], runs[count, 1], runs[count, 2] = (
-                    self.began[self.length],
-                    at + 1,
-                    self.slips[self.length],
-                )
+                runs[count, 0], runs[count, 1] = self.began[self.length], at + 1
+                runs[count, 2] = self.slips[self.length]
                 count += 1
                 self._reset()
         self._reset()

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Final
 import numpy as np
 
 from forehint.core.guess import Guess
+from forehint.states.steps import Steps, narrow
 from forehint.states.tables import Findings, Layout, route, shares
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from forehint.states.identifier import Identifier
-    from forehint.states.steps import Steps
 
 SHOWN_ACTIONS: Final = 5
 SHOWN_RULES: Final = 5
@@ -136,22 +136,20 @@ class Tally:
 
     def __init__(self, identifier: Identifier, steps: Steps) -> None:
         self._identifier, self._steps = identifier, steps
-        hidden = identifier.codes(steps)
-        small = np.uint16 if len(identifier.names) < np.iinfo(np.uint16).max else np.uint32  # sorts in linear time
-        self._order = np.argsort(hidden.astype(small), kind="stable")
-        self._offsets = np.cumsum(np.bincount(hidden + 1, minlength=len(identifier.names) + 1))
-        self._offsets -= self._offsets[0]  # the steps with no hidden state sort last
+        hidden = identifier.codes(steps) + 1  # the steps with no hidden state come first
+        self._order = np.argsort(narrow(hidden), kind="stable")
+        self._offsets = np.cumsum(np.bincount(hidden, minlength=len(identifier.names) + 1))
 
-    def steps_in(self, first: int, last: int) -> NDArray[np.int64]:
-        """Return the steps of a range of hidden states, both ends included."""
-        return self._order[self._offsets[first] : self._offsets[last + 1]]
+    def steps_in(self, hidden: int) -> NDArray[np.int64]:
+        """Return the steps of a hidden state."""
+        return self._order[self._offsets[hidden] : self._offsets[hidden + 1]]
 
     def sightings(self) -> Sightings:
         """Return what the steps show of each hidden state of a split state."""
         first, found = self._identifier.first, Sightings()
         for state in np.flatnonzero(self._identifier.splits.sizes > 1).tolist():
             for hidden in range(first[state], first[state + 1]):
-                if len(steps := self.steps_in(hidden, hidden)):
+                if len(steps := self.steps_in(hidden)):
                     found.actions[hidden] = self.count_actions(steps)
                     usual = np.bincount(self._steps.action.codes[steps]).argmax()
                     found.examples[hidden] = self.examples(steps[self._steps.action.codes[steps] == usual])

@@ -151,7 +151,7 @@ class HiddenStates(Model):
             return self._audience.may_see(label, user)
 
         state, part = identifier.places[name]
-        steps = tally.steps_in(identifier.first[state] + part, identifier.first[state] + part)
+        steps = tally.steps_in(identifier.first[state] + part)
         owners = sample.user.codes[np.searchsorted(sample.offsets, steps, "right") - 1]
         own = sample.user.labels.index(user) if user is not None and user in sample.user.labels else MISSING
         examples = tally.examples(steps[(owners == own) | (owners == MISSING)])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Final
 
 import numpy as np
 
-from forehint.core.arrays import spread
+from forehint.core.arrays import ranges
 from forehint.states._matcher import Matcher, cover
 
 if TYPE_CHECKING:
@@ -174,14 +174,12 @@ class Repeats:
         starts = np.maximum(judged[:, 0] - 2 * len(actions), 0)
         ends = np.minimum(judged[:, 1] + 2 * len(actions), len(self._stream))
         starts[1:] = np.maximum(starts[1:], ends[:-1])
-        which, within = spread(ends - starts)
-        nearby = self._stream[starts[which] + within]
+        nearby = self._stream[ranges(starts, ends - starts)]
 
         def fit(rotation: Actions) -> float:
             found = Matcher(rotation).find(nearby)
-            return (
-                len(found) + OPENING * int((nearby[found[:, 0] - 1] == BREAK).sum()) - found[:, 2].sum() / len(rotation)
-            )
+            openings = int((nearby[found[:, 0] - 1] == BREAK).sum())
+            return len(found) + OPENING * openings - found[:, 2].sum() / len(rotation)
 
         actions = max((actions[cut:] + actions[:cut] for cut in range(len(actions))), key=fit)
         return actions, Matcher(actions).find(self._stream)

@@ -19,6 +19,7 @@ from forehint.states._search import Search
 from forehint.states.code import Code
 from forehint.states.cues import Answers
 from forehint.states.splits import Branch, Histories, Leaf, Splits
+from forehint.states.steps import narrow
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -121,7 +122,7 @@ def _batches(
     steps = np.flatnonzero((states >= 0) & (outcomes >= 0))
     if not len(steps):
         return
-    steps = steps[np.lexsort([_narrow(key[steps]) for key in (outcomes, given, states)])]
+    steps = steps[np.lexsort([narrow(key[steps]) for key in (outcomes, given, states)])]
     states, given, outcomes = states[steps], given[steps], outcomes[steps]
     starts = np.flatnonzero(np.append(True, states[1:] != states[:-1]))
     ends = np.append(starts[1:], len(steps))
@@ -140,11 +141,6 @@ def _batches(
         size += len(own)
     if batch:
         yield batch
-
-
-def _narrow(codes: NDArray[np.integer]) -> NDArray[np.integer]:
-    """Return codes in 16 bits if they fit, as NumPy sorts those in linear time."""
-    return codes.astype(np.uint16) if codes.min() >= 0 and codes.max() < 2**16 else codes
 
 
 class _Grown(NamedTuple):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 import numpy as np
 
-from forehint.core.arrays import join_columns, spread
+from forehint.core.arrays import join_columns, ranges, spread
 from forehint.core.checks import check_log
 from forehint.core.errors import InputError
 from forehint.core.log import Column
@@ -81,8 +81,7 @@ class Steps:
         lengths = np.diff(starts, append=len(self))
         order = np.argsort(_mix(_mix(_hash(self.user) << 32 | _hash(self.session))[stretch] + skipped.view(np.uint64)))
         kept = order[np.cumsum(lengths[order]) - lengths[order] < size]
-        which, within = spread(lengths[kept])
-        steps = starts[kept][which] + within
+        steps = ranges(starts[kept], lengths[kept])
         offsets = np.append(0, np.cumsum(lengths[kept]))
         user, session = self.user.take(stretch[kept]), self.session.take(stretch[kept])
         state, action, after = (getattr(self, name).take(steps) for name in _STEP_COLUMNS)
@@ -116,6 +115,11 @@ def check_alike(had_states: bool, has_states: bool) -> None:
     if had_states != has_states:
         learned, given = ("with", "none") if had_states else ("without", "one")
         raise InputError(f"These hidden states were learned from a log {learned} a state column, but this has {given}.")
+
+
+def narrow(codes: NDArray[np.integer]) -> NDArray[np.integer]:
+    """Return codes in 16 bits if they fit, as NumPy sorts those in linear time."""
+    return codes.astype(np.uint16) if codes.min(initial=0) >= 0 and codes.max(initial=0) < 2**16 else codes
 
 
 def _hash(column: Column) -> NDArray[np.uint64]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Final
 
+from forehint.core.wording import short
 from forehint.states.cues import EVER, Kind, Question
 from forehint.states.vocabulary import ACTION, STATE
 
@@ -118,7 +119,7 @@ class Wording:
         return f"reached from {cue}" if back == 1 else f"{back} steps after {cue}"
 
     def _cue(self, channel: int, cue: int) -> str:
-        labels = [clip(label) for label in self.labels(channel, cue)]
+        labels = [short(label, LONGEST_LABEL) for label in self.labels(channel, cue)]
         if channel != STATE and self.has_states:
             labels[ACTION] = f"“{labels[ACTION]}”"
         return " in ".join(labels)
@@ -126,8 +127,3 @@ class Wording:
     def _is_quotable(self, question: Question) -> bool:
         cues = () if question.kind == Kind.EARLY else (question.cue, *question.rivals)
         return all(self.may_quote(label) for cue in cues for label in self.labels(question.channel, cue))
-
-
-def clip(label: str, length: int = LONGEST_LABEL) -> str:
-    """Return a label, cut short if it is long."""
-    return label if len(label) <= length else label[: length - 1] + "…"

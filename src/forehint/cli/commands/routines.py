@@ -14,7 +14,7 @@ from forehint.cli.roles import LogPaths, Roles, with_roles
 def run(
     roles: Roles,
     logs: LogPaths,
-    top: Annotated[int, typer.Option(min=1, help="Routines and preferences to list.")] = 10,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Routines and preferences to list.")] = 10,
     by: Annotated[str, typer.Option(metavar="steps|time", help="Rank routines by the steps or time saved.")] = "steps",
     as_json: AsJson = False,
 ) -> None:

@@ -24,10 +24,14 @@ SHOWN_HIDDEN_STATES = 6
 def run(
     roles: Roles,
     logs: LogPaths,
-    top: Annotated[int, typer.Option(min=1, help="Split states to list.")] = 10,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Split states to list.")] = 10,
     show: Annotated[str | None, typer.Option(metavar="STATE", help="Give one state's rules and examples.")] = None,
-    rule: Annotated[str, typer.Option(help="description-length, or the paper's: nearest.")] = "description-length",
-    graph: Annotated[Path | None, typer.Option(help="Write the state graph to this .dot or .json file.")] = None,
+    rule: Annotated[
+        str, typer.Option(metavar="description-length|nearest", help="nearest is the paper's rule.")
+    ] = "description-length",
+    graph: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the state graph to this .dot or .json file.")
+    ] = None,
     workers: Workers = None,
     worker_memory: WorkerMemory = None,
     scheduler: Scheduler = None,

@@ -132,12 +132,12 @@ class _Reader:
         kind, line, _, values = statement
         if kind in self.names:
             raise self.error(line, f"{kind}: is given twice.")
-        counted = _COUNT.fullmatch(_only_word(statement))
-        count = int(values[0].text) if counted else len(values)
+        is_count = _COUNT.fullmatch(_only_word(statement))
+        count = int(values[0].text) if is_count else len(values)
         if not 1 <= count <= MAX_NAMES:
             raise self.error(line, f"there must be from 1 to {MAX_NAMES:,} {kind}, not {count:,}.")
-        self.names[kind] = names = Labels(map(str, range(count)) if counted else ())
-        for word in [] if counted else values:
+        self.names[kind] = names = Labels(map(str, range(count)) if is_count else ())
+        for word in [] if is_count else values:
             if word.text in names or word.text in ("*", START):
                 raise self.error(word.line, f"the name {word.text!r} is already in use.")
             names.add(word.text)

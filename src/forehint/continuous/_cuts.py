@@ -16,7 +16,7 @@ def x_log_x(x: cython.double) -> cython.double:
 
 
 @cython.cclass
-class Splitter:
+class Boxes:
     """Sample i adds `amounts[i, j]` to the target `targets[i, j]`. A box is a range of each row of `order`.
 
     A box of n samples whose targets sum to S scores Σ S·log(S / n). That is the log-likelihood of classes, where the
