@@ -116,19 +116,19 @@ class Chains:
 
     @cython.boundscheck(False)
     @cython.initializedcheck(False)
-    def sweep(self) -> None:
-        """Back up every state."""
+    def sweep(self, judged: cython.bint) -> None:
+        """Back up every state. Only a sweep that is `judged` may be followed by `progress` and `leap`."""
         sums = cython.declare(cython.float[16])
         place: cython.Py_ssize_t
         edge: cython.Py_ssize_t
         lane: cython.Py_ssize_t
-        own_share: cython.float = not self.begun
+        first: cython.bint = not self.begun
         self.begun = True
         with cython.nogil:
             for place in range(self.values.shape[0]):
                 before: cython.p_float = cython.address(self.before[place, 0, 0])
                 for lane in range(16):
-                    sums[lane] = own_share * before[lane]
+                    sums[lane] = before[lane] if first else 0
                 for edge in range(self.starts[place], self.starts[place + 1]):
                     weights: cython.p_float = cython.address(self.weights[edge, 0])
                     ahead: cython.p_float = cython.address(self.moves[self.targets[edge], 0, 0])
@@ -137,7 +137,8 @@ class Chains:
                         sums[8 + lane] += weights[lane] * ahead[8 + lane]
                 value: cython.p_float = cython.address(self.values[place, 0, 0])
                 move: cython.p_float = cython.address(self.moves[place, 0, 0])
-                memcpy(before, move, cython.sizeof(sums))
+                if judged:
+                    memcpy(before, move, cython.sizeof(sums))
                 for lane in range(16):
                     move[lane] = 0 if fabsf(sums[lane]) < NEGLIGIBLE else sums[lane]
                 for lane in range(16):

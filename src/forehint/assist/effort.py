@@ -100,10 +100,9 @@ class Effort:
         del policies
         settled, allowed = {}, RESIDUAL * self._world.usual_cost
         waiting = set(range(len(goals)))
-        for turn in range(1, MAX_SWEEPS + 1):
-            chains.sweep()
-            if turn % ROUND:
-                continue
+        for _ in range(MAX_SWEEPS // ROUND):
+            for turn in range(1, ROUND + 1):
+                chains.sweep(judged=turn == ROUND)
             moved, *products = chains.progress()
             for lane in [lane for lane in waiting if moved[0, lane] <= allowed]:
                 costs, failures = np.ascontiguousarray(values[:, :, lane].T)
