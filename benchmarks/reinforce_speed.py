@@ -11,6 +11,7 @@ from forehint.reinforce import SplitLearner
 from forehint.scenarios.environments import read_pomdp
 
 STEPS = 50_000
+SEEDS = 5
 PPO_STEPS = 512
 GROWTH = (30_000, 70_000, 200_000, 700_000)
 """Stretches of one long run."""
@@ -28,7 +29,9 @@ def main():
         environment = read_pomdp(DATA / "pomdp" / f"{name}.pomdp")
         peer = RecurrentPPO("MlpLstmPolicy", environment, seed=0, device="cpu").learn(1)  # one round, to warm up
         theirs = PPO_STEPS / seconds(peer.learn, PPO_STEPS)
-        ours = STEPS / seconds(run, SplitLearner(count_actions(environment)), environment, STEPS, 0)
+        agents = [SplitLearner(count_actions(environment), seed=seed) for seed in range(SEEDS + 1)]
+        run(agents.pop(), environment, PPO_STEPS, 0)  # to warm up
+        ours = SEEDS * STEPS / sum(seconds(run, agent, environment, STEPS, seed) for seed, agent in enumerate(agents))
         figure(f"{name}: steps per second", f"{ours:,.0f}", f"recurrent PPO {theirs:,.0f}; {ours / theirs:,.0f} times")
 
     environment = read_pomdp(DATA / "pomdp" / "4x3.pomdp")

@@ -161,7 +161,10 @@ def _with_sequels(fit: Fit, steps: Steps, outcomes: NDArray[np.int64]) -> Fit:
 
 
 def _grade(fit: Fit, grain: float) -> NDArray[np.int64]:
-    """Number the parts of each observation by their value. Parts within `grain` of each other share a number."""
+    """Number the parts of each observation by their value. Parts within `grain` of each other share a number.
+
+    The commonest part has 0, so that a rare part which comes or goes leaves most steps as they were.
+    """
     values, leaders = fit.counted.state_values(), fit.partition.leaders()
     grades = np.zeros(len(values), np.int64)
     leader, lowest, grade = None, 0.0, 0
@@ -171,7 +174,8 @@ def _grade(fit: Fit, grain: float) -> NDArray[np.int64]:
         elif values[state] > lowest + grain:
             lowest, grade = values[state], grade + 1
         grades[state] = grade
-    return grades
+    above = grades - grades[leaders]
+    return 2 * abs(above) - (above < 0)
 
 
 def _weighty_questions(fit: Fit, grain: float) -> list[Question]:

@@ -28,7 +28,8 @@ MAX_STEPS: Final = 40_000
 """Steps of one state that are learned from."""
 
 BATCH: Final = 100_000
-"""Steps whose answers are held at once."""
+BATCH_SHARE: Final = 0.25
+"""Steps whose answers are held at once: so many, or this share if that is more, as each batch reads all of history."""
 
 MIN_STEPS: Final = 4
 MIN_GAMBLE: Final = 40
@@ -119,6 +120,7 @@ def _batches(
     states: NDArray[np.int32], given: NDArray[np.integer], outcomes: NDArray[np.integer]
 ) -> Iterator[list[NDArray[np.int64]]]:
     """Yield the sorted steps of some states at a time. A state whose outcomes the given values settle is left out."""
+    most = max(BATCH, BATCH_SHARE * len(states))
     steps = np.flatnonzero((states >= 0) & (outcomes >= 0))
     if not len(steps):
         return
@@ -134,7 +136,7 @@ def _batches(
         own = steps[start:end]
         if len(own) > MAX_STEPS:
             own = own[np.sort(np.random.default_rng(0).choice(len(own), MAX_STEPS, replace=False))]
-        if size + len(own) > BATCH:
+        if size + len(own) > most:
             yield batch
             batch, size = [], 0
         batch.append(own)
