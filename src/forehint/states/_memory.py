@@ -1,6 +1,6 @@
 # cython: initializedcheck=False
 # mypy: disable-error-code="valid-type, has-type, index, attr-defined"
-"""A session's history in constant space, and the decision trees that read it."""
+"""A session's history in constant space, and what reads it: the search's list of answers, and decision trees."""
 
 import cython
 import numpy as np

@@ -31,6 +31,7 @@ LEADERS = cython.declare(cython.int, 3)  # the best of them are tried as its cue
 ABSENT = cython.declare(cython.int, 1 << CANDIDATES)  # the bit that says that a leader has not come
 LATEST_COST = cython.declare(cython.double, 1.0)
 LONG_RUN = cython.declare(cython.int, 20)  # questions per row, below which to scan them all beats listing those met
+USELESS = cython.declare(cython.double, 1e300)  # the cost of a question that all rows say yes to; finite, to rank last
 LOPSIDED = cython.declare(cython.int, 10)  # the nearest cue is offered only if one row in this many has it
 
 # A question's gain, and the rows that answer yes in the current group and in all groups.
@@ -306,7 +307,7 @@ class Search:
     @cython.cfunc
     @cython.exceptval(-1)
     def _charge(self, size: cython.Py_ssize_t) -> cython.int:
-        """Take from each gain what it costs to name the question. One that does not divide the rows gains nothing."""
+        """Take from each gain what it costs to name the question."""
         at: cython.Py_ssize_t
         question: cython.int
         channel: cython.int
@@ -322,7 +323,7 @@ class Search:
         for at in range(self.met_count[2]):
             question = self.met[2, at]
             cost: cython.double = self.cost[self.channel_of[question >> SLOT_BITS], question & SLOT]
-            self.tally[question].gain -= cost if self.tally[question].yes < size else 1e300
+            self.tally[question].gain -= cost if self.tally[question].yes < size else USELESS
         return 0
 
     @cython.cfunc
@@ -383,7 +384,7 @@ class Search:
         """Fill in `newer`."""
         bits: cython.p_ushort = cython.address(self.bits[0])
         entries: cython.p_int = cython.address(self.entries[0])
-        before = cython.declare(cython.ushort[129])  # by a candidate's bit
+        before = cython.declare(cython.ushort[129])  # for each candidate's bit, and 0, the candidates newer than it
         row: cython.Py_ssize_t
         at: cython.Py_ssize_t
         rank: cython.int
@@ -416,7 +417,7 @@ class Search:
             if run.is_group:
                 gain, in_group = gain - self._parting(run, in_group), 0
             else:
-                yes: cython.ushort = 0  # a state has fewer than 2¹⁶ rows
+                yes: cython.ushort = 0  # narrow, for speed; `splitter.MAX_STEPS` fits
                 for row in range(run.size):
                     yes += (newer[row] & rivals) == 0
                 gain, in_group, newer = gain + self._parting(run, yes), in_group + yes, newer + run.size

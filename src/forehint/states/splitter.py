@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 MAX_STEPS: Final = 40_000
-"""Steps of one state that are learned from."""
+"""Steps of one state that are learned from. The search needs this to be below 2¹⁶."""
 
 BATCH: Final = 100_000
 BATCH_SHARE: Final = 0.25
