@@ -17,7 +17,7 @@ from forehint.scenarios.regulated.runs import Moments
 
 EXITS = 10
 BINS = (3, 4, 5, 7, 10)
-JOINT_CELLS = (12, 20, 32, 48, 80, 120, 200, 320)
+JOINT_CELLS = (12, 20, 32, 48, 80, 120, 200, 320, 500, 800)
 SEEDS = (1, 2, 3)
 RUNS = 5000
 MORE_FOR_BINS = 3
