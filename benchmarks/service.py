@@ -13,10 +13,11 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 from statistics import median, quantiles
 from urllib.parse import urlencode
+from uuid import uuid4
 
 import psutil
 
@@ -152,18 +153,18 @@ def served_seconds(server, events, clients):
 
 
 def writes(data):
-    size, events = 20_000, demo_events(400, 3_500)
-    with Server(data) as server:
-        served_seconds(server, events, 1)  # past the first events, all of which are scored
-        for clients, with_ids in ((1, False), (1, True), (8, True)):
-            runs = []
-            for turn in range(ROUNDS):
-                ids = [{"id": f"{clients}-{turn}-{n}"} if with_ids else {} for n in range(size)]
-                sent = [event | extra for event, extra in zip(events, ids, strict=False)]
-                runs.append((served_seconds(server, sent, clients), bare_seconds(data.with_suffix(".db"), sent)))
-            served, bare = map(median, zip(*runs, strict=True))
-            name = f"durable events against bare SQLite, {clients} at once{', with ids' * with_ids}"
-            figure(name, f"{bare / served:.0%}", f"{size / served:,.0f} and {size / bare:,.0f} a second")
+    """Each case is long enough to include the writing of indexes and of a snapshot, and starts with an empty store."""
+    events = demo_events(400, 3_500)
+    for clients, with_ids in product((1, 8), (False, True)):
+        folder, served, bare = data.with_name(f"{clients}-{with_ids}"), 0.0, 0.0
+        with Server(folder) as server:
+            for _ in range(turns := 8):
+                sent = [event | {"id": uuid4().hex} for event in events] if with_ids else events
+                served += served_seconds(server, sent, clients)
+                bare += bare_seconds(folder.with_suffix(".db"), sent)
+        name = f"durable events against bare SQLite, {clients} at once{', with ids' * with_ids}"
+        size = turns * len(events)
+        figure(name, f"{bare / served:.0%}", f"{size / served:,.0f} and {size / bare:,.0f} a second")
 
 
 def store(data, events, count):

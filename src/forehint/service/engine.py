@@ -6,19 +6,22 @@ import asyncio
 import logging
 import os
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, Final, TypeVar
 
 from forehint.core.errors import ForehintError
 from forehint.service.advice import Advice
 from forehint.service.events import Event
+from forehint.service.journal import PAGE_EVENTS, Page
 from forehint.service.recall import Recall
 from forehint.service.store import STORAGE_ERRORS, Store
 from forehint.service.teacher import Teacher
 
 BATCHES_PER_COMMIT: Final = 64
+QUICK_SECONDS: Final = 0.001
+"""While commits are this quick and nobody asks, a lone page is not worth the way to a thread and back."""
 
 T = TypeVar("T")
 _log = logging.getLogger(__name__)
@@ -36,7 +39,7 @@ def _exit_on_failure(task: asyncio.Task[None]) -> None:
 
 
 class Engine:
-    """Commits the batches that are waiting, all together and in a thread, and hands their pages to the teacher."""
+    """Commits the batches that are waiting, all together, and hands their pages to the teacher."""
 
     def __init__(self, store: Store, advice: Advice) -> None:
         self.store, self.advice, self.teacher = store, advice, Teacher(store)
@@ -65,15 +68,28 @@ class Engine:
         self.advice.close()
         await self._in_thread(self.store.close)
 
-    async def _in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+    @contextmanager
+    def _on_disk(self) -> Iterator[None]:
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+            yield
         except STORAGE_ERRORS as error:
             cause = getattr(error, "strerror", None) or error
             if not self.failing:
                 _log.error("Cannot write to %s: %s.", self.store.folder.path, cause)
             self.failing = True
             raise StorageError(f"The data folder cannot be written: {cause}. Try again later.") from error
+
+    async def _in_thread(self, work: Callable[..., T], *arguments: Any) -> T:
+        with self._on_disk():
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+
+    async def _append(self, batches: list[list[Event]]) -> tuple[list[int], list[Page]]:
+        journal = self.store.journal
+        is_quick = journal.commit_seconds < QUICK_SECONDS and sum(map(len, batches)) <= PAGE_EVENTS
+        if not is_quick or journal.indexes_are_due or self.teacher.being_asked():
+            return await self._in_thread(journal.append, batches)
+        with self._on_disk():
+            return journal.append(batches)
 
     async def add(self, events: list[Event]) -> int:
         """Store a batch durably, and return how many of its events were new. Every later answer takes them in."""
@@ -95,7 +111,7 @@ class Engine:
     async def _commit(self, group: list[tuple[list[Event], asyncio.Future[int]]]) -> None:
         try:
             await self._finish_erasure()
-            counts, pages = await self._in_thread(self.store.journal.append, [batch for batch, _ in group])
+            counts, pages = await self._append([batch for batch, _ in group])
         except Exception as error:
             for _, stored in group:
                 if not stored.cancelled():

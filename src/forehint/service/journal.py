@@ -9,17 +9,20 @@ The indexes, whose entries it does move, hold nothing but hashes.
 
 from __future__ import annotations
 
+import math
 import secrets
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import chain, islice, starmap, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
+from time import monotonic
 from typing import Any, Final, NamedTuple, TypeVar
 
 from forehint.core.errors import ForehintError
 from forehint.service.events import Event, decode_lines, encode_lines
+from forehint.service.sieve import Sieve
 
 FORMAT: Final = 1
 APPLICATION: Final = int.from_bytes(b"fhnt")
@@ -72,10 +75,17 @@ def _key(user: str | None, name: str | None) -> bytes:
     return _user_key(user) + hasher.digest()
 
 
-def _groups(items: Iterable[T], size: int) -> Iterator[list[T]]:
-    rest = iter(items)
-    while group := list(islice(rest, size)):
-        yield group
+def _receipts_of(events: list[Event]) -> list[bytes | None]:
+    return [None if event.id is None else _key(event.user, str(event.id)) for event in events]
+
+
+@lru_cache(256)
+def _marks(rows: int, columns: int) -> str:
+    return ",".join([f"({','.join('?' * columns)})"] * rows)
+
+
+def _groups(items: list[T], size: int) -> list[list[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
 
 
 def _count(events: list[Event]) -> int:
@@ -169,35 +179,47 @@ class Journal(Reader):
         self._user_pages: dict[str | None, list[int]] = {}
         self._session_pages: dict[tuple[str | None, str | None], list[int]] = {}
         self._receipts: set[bytes] = set()
+        self._sieve = Sieve(bits := self.fact("sieve"))
+        """Of the receipts in the file. It is saved with them."""
+        if bits is None:
+            self._sieve.add(key for (key,) in self._db.execute("SELECT key FROM receipts"))
         self._lag = 0
+        self.commit_seconds = math.inf
+        """How long the last page took to reach the disk."""
         self.revision = 0
         """Rises at each change other than an appended page."""
         for page in self.pages(self.fact("indexed_page"), self.last_page):
             self._note(page)
-            self._receipts.update(_key(event.user, str(event.id)) for event in page.events if event.id is not None)
+            self._receipts.update(filter(None, _receipts_of(page.events)))
 
     def set_fact(self, name: str, value: Any) -> None:
         """Keep a value beside the events."""
         self._db.execute("REPLACE INTO facts VALUES (?, ?)", (name, value))
 
-    def _insert(self, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
-        """Add rows in one statement, which runs without Python's lock.
+    def _insert(self, table: str, columns: int, values: list[Any]) -> None:
+        """Add rows, given end to end, in one statement, which runs without Python's lock.
 
         With `OR FAIL`, SQLite does not copy each block that it changes so as to undo the statement alone.
         """
-        marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * len(rows))
-        self._db.execute(f"INSERT OR FAIL INTO {table} VALUES {marks}", list(chain.from_iterable(rows)))
+        self._db.execute(f"INSERT OR FAIL INTO {table} VALUES {_marks(len(values) // columns, columns)}", values)
+
+    @property
+    def indexes_are_due(self) -> bool:
+        """Whether the next `append` begins by writing them, which takes as long as a hundred commits."""
+        return self._lag >= UNINDEXED_EVENTS
 
     def append(self, batches: Sequence[list[Event]]) -> tuple[list[int], list[Page]]:
         """Store batches durably, all or none. Return how many events of each were new, and their pages."""
-        if self._lag >= UNINDEXED_EVENTS:
+        if self.indexes_are_due:
             self.write_indexes()
         receipts: set[bytes] = set()
         fresh = [self._unseen(batch, receipts) for batch in batches]
-        groups = _groups(chain.from_iterable(fresh), PAGE_EVENTS)
+        groups = _groups(list(chain.from_iterable(fresh)), PAGE_EVENTS)
         pages = [Page(number, events) for number, events in enumerate(groups, self.last_page + 1)]
         if pages:
-            self._insert("pages", [(page.number, encode_lines(page.events)) for page in pages])
+            began = monotonic()
+            self._insert("pages", 2, [part for page in pages for part in (page.number, encode_lines(page.events))])
+            self.commit_seconds = monotonic() - began
         for page in pages:
             self._note(page)
         self._receipts |= receipts
@@ -206,23 +228,21 @@ class Journal(Reader):
 
     def _unseen(self, batch: list[Event], receipts: set[bytes]) -> list[Event]:
         """Return the events whose id is neither stored nor in `receipts`, to which it is added."""
-        keys = [None if event.id is None else _key(event.user, str(event.id)) for event in batch]
-        given = set(filter(None, keys))
+        keys = _receipts_of(batch)
+        given = list(filter(None, keys))
         if not given:
             return batch
-        seen = (given & receipts) | (given & self._receipts)
-        for group in _groups(given, _AT_ONCE):
-            query = f"SELECT key FROM (VALUES {','.join(['(?)'] * len(group))}) CROSS JOIN receipts ON key = column1"
+        seen = self._receipts.intersection(given) | receipts.intersection(given)
+        for group in _groups(self._sieve.passing(given), _AT_ONCE):
+            query = f"SELECT key FROM (VALUES {_marks(len(group), 1)}) CROSS JOIN receipts ON key = column1"
             seen.update(key for (key,) in self._db.execute(query, group))
-        receipts |= given - seen
-        if not seen and len(given) == len(batch):
-            return batch
         unseen = []
         for event, key in zip(batch, keys, strict=True):
             if key is not None:
                 if key in seen:
                     continue
                 seen.add(key)
+                receipts.add(key)
             unseen.append(event)
         return unseen
 
@@ -245,14 +265,18 @@ class Journal(Reader):
 
     def write_indexes(self) -> None:
         """Move the newest part of the indexes from memory to the file."""
-        keys = chain(map(_user_key, self._user_pages), starmap(_key, self._session_pages))
-        listings = zip(keys, chain(self._user_pages.values(), self._session_pages.values()), strict=True)
+        listed = {_user_key(user): pages for user, pages in self._user_pages.items()}
+        listed |= {_key(*session): pages for session, pages in self._session_pages.items()}
+        listings = [part for key in sorted(listed) for page in listed[key] for part in (key, page)]
         with self._db:
             self._db.execute("BEGIN")
-            for rows in _groups(((key, page) for key, pages in listings for page in pages), _AT_ONCE):
-                self._insert("listings", rows)
-            for receipts in _groups(zip(self._receipts), _AT_ONCE):
-                self._insert("receipts", receipts)
+            for values in _groups(listings, 2 * _AT_ONCE):
+                self._insert("listings", 2, values)
+            for values in _groups(sorted(self._receipts), _AT_ONCE):
+                self._insert("receipts", 1, values)
+            if self._receipts:
+                self._sieve.add(self._receipts)
+                self.set_fact("sieve", self._sieve.bits.data)
             self.set_fact("indexed_page", self.last_page)
             self.set_fact("indexed_events", self.events)
         self._user_pages, self._session_pages, self._receipts, self._lag = {}, {}, set(), 0

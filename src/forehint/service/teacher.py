@@ -52,7 +52,7 @@ class Teacher:
     async def acknowledge(self) -> None:
         """Wait until the stored pages may be acknowledged. Every later answer takes them in."""
         page = self._stored
-        await self._learned(page if self._being_asked() else page - 2 * PAGES_AT_ONCE)
+        await self._learned(page if self.being_asked() else page - 2 * PAGES_AT_ONCE)
         self._acknowledged = max(self._acknowledged, page)
 
     async def caught_up(self) -> None:
@@ -67,7 +67,8 @@ class Teacher:
         while self._saving is not None and not self._saving.done():
             await self._saving
 
-    def _being_asked(self) -> bool:
+    def being_asked(self) -> bool:
+        """Say whether questions are coming in."""
         return monotonic() - self._asked_at < ASKED_SECONDS
 
     async def _learned(self, page: int) -> None:
@@ -82,7 +83,7 @@ class Teacher:
             if not self._unlearned:
                 await self._rest()
                 continue
-            await (self._teach_in_slices() if self._being_asked() else self._teach_in_thread())
+            await (self._teach_in_slices() if self.being_asked() else self._teach_in_thread())
             for wanted, reached in self._watchers:
                 if wanted <= self._store.learned and not reached.cancelled():
                     reached.set_result(None)
