@@ -158,7 +158,7 @@ def writes(data):
     for clients, with_ids in product((1, 8), (False, True)):
         folder, served, bare = data.with_name(f"{clients}-{with_ids}"), 0.0, 0.0
         with Server(folder) as server:
-            for _ in range(turns := 8):
+            for _ in range(turns := 14):
                 sent = [event | {"id": uuid4().hex} for event in events] if with_ids else events
                 served += served_seconds(server, sent, clients)
                 bare += bare_seconds(folder.with_suffix(".db"), sent)

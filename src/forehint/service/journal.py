@@ -27,7 +27,7 @@ from forehint.service.sieve import Sieve
 FORMAT: Final = 1
 APPLICATION: Final = int.from_bytes(b"fhnt")
 PAGE_EVENTS: Final = 100
-UNINDEXED_EVENTS: Final = 50_000
+UNINDEXED_EVENTS: Final = 100_000
 """The indexes are written once they lag by this many events."""
 RECENT: Final = 200
 """So many of a session's or a user's last events are read to answer a question."""
@@ -267,13 +267,13 @@ class Journal(Reader):
         """Move the newest part of the indexes from memory to the file."""
         listed = {_user_key(user): pages for user, pages in self._user_pages.items()}
         listed |= {_key(*session): pages for session, pages in self._session_pages.items()}
-        listings = [part for key in sorted(listed) for page in listed[key] for part in (key, page)]
+        listings: list[Any] = [part for key in sorted(listed) for page in listed[key] for part in (key, page)]
         with self._db:
             self._db.execute("BEGIN")
             for values in _groups(listings, 2 * _AT_ONCE):
                 self._insert("listings", 2, values)
-            for values in _groups(sorted(self._receipts), _AT_ONCE):
-                self._insert("receipts", 1, values)
+            for keys in _groups(sorted(self._receipts), _AT_ONCE):
+                self._insert("receipts", 1, keys)
             if self._receipts:
                 self._sieve.add(self._receipts)
                 self.set_fact("sieve", self._sieve.bits.data)

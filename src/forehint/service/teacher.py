@@ -11,7 +11,7 @@ from typing import Final
 from forehint.service.journal import Page
 from forehint.service.store import Store
 
-PAGES_AT_ONCE: Final = 4
+PAGES_AT_ONCE: Final = 10
 """While nobody asks, pages are learned so many at a time, and twice as many may be acknowledged before that."""
 LEARNING_DELAY: Final = 0.01
 """Fewer pages wait this long for more."""
