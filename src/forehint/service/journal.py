@@ -27,8 +27,8 @@ from forehint.service.sieve import Sieve
 FORMAT: Final = 1
 APPLICATION: Final = int.from_bytes(b"fhnt")
 PAGE_EVENTS: Final = 100
-UNINDEXED_EVENTS: Final = 100_000
-"""The indexes are written once they lag by this many events."""
+UNINDEXED_EVENTS, UNINDEXED_SESSIONS = 100_000, 20_000
+"""The indexes are written once they lag by so many events, or by so many sessions, which take more memory."""
 RECENT: Final = 200
 """So many of a session's or a user's last events are read to answer a question."""
 
@@ -206,7 +206,7 @@ class Journal(Reader):
     @property
     def indexes_are_due(self) -> bool:
         """Whether the next `append` begins by writing them, which takes as long as a hundred commits."""
-        return self._lag >= UNINDEXED_EVENTS
+        return self._lag >= UNINDEXED_EVENTS or len(self._session_pages) >= UNINDEXED_SESSIONS
 
     def append(self, batches: Sequence[list[Event]]) -> tuple[list[int], list[Page]]:
         """Store batches durably, all or none. Return how many events of each were new, and their pages."""
