@@ -113,5 +113,6 @@ class Plans:
                 self._hub_favourites.keep(state, favourite, favourite.nbytes)
             chances = policy.of_rows(self.world.offsets[state] + places)
         else:
-            chances, favourite = policy.of_state(state)[places], policy.of_state(state).max(axis=0)
+            every = policy.of_state(state)
+            chances, favourite = every[places], every.max(axis=0)
         return (chances < SHUNNED * favourite) & (chances > FAVOURED * favourite).any(axis=1, keepdims=True)

@@ -23,8 +23,7 @@ def join_columns(columns: list[Column]) -> Column:
 
 def spread(lengths: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """For ranges of the given lengths, laid end to end, return each element's range and its place in that range."""
-    which = np.repeat(np.arange(len(lengths)), lengths)
-    return which, np.arange(len(which)) - (np.cumsum(lengths) - lengths)[which]
+    return np.repeat(np.arange(len(lengths)), lengths), ranges(np.zeros_like(lengths), lengths)
 
 
 def ranges(first: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.int64]:

@@ -114,16 +114,17 @@ def _is_secret_name(name: str) -> bool:
     return bool(re.search(rf"(?i){_SECRET_NAME}$", name))
 
 
+def _is_ordinary(place: str, value: str) -> bool:
+    return bool(_OUTCOME.fullmatch(value) or _LOGIN_METHOD.fullmatch(place + value))
+
+
 def _hide(found: re.Match[str]) -> str:
-    is_ordinary = _OUTCOME.fullmatch(found[2]) or _LOGIN_METHOD.fullmatch(found[0])
-    return found[0] if is_ordinary else found[1] + MASK
+    return found[0] if _is_ordinary(found[1], found[2]) else found[1] + MASK
 
 
 def mask_field(name: str, value: str) -> str:
     """Return the value of a named field, or `***` where it would be masked in `name=value`."""
-    if not _is_secret_name(name) or _OUTCOME.fullmatch(value) or _LOGIN_METHOD.fullmatch(f"{name}={value}"):
-        return value
-    return MASK
+    return MASK if _is_secret_name(name) and not _is_ordinary(f"{name}=", value) else value
 
 
 def mask_secrets(text: str) -> str:

@@ -7,9 +7,14 @@ import numpy as np
 from cython.cimports.forehint.core._table import IntTable
 
 
+def joint(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return one code for each pair of codes."""
+    return np.multiply(first, int(second.max(initial=0)) + 1, dtype=np.int64) + second
+
+
 def number_pairs(first: np.ndarray, second: np.ndarray) -> tuple:
     """Number the distinct pairs of codes as they come. Return each step's number, and each number's first step."""
-    keys: cython.longlong[::1] = np.multiply(first, int(second.max(initial=0)) + 1, dtype=np.int64) + second
+    keys: cython.longlong[::1] = joint(first, second)
     pairs: IntTable = IntTable()
     numbers: cython.int[::1] = np.empty(keys.shape[0], np.int32)
     firsts: cython.int[::1] = np.empty(keys.shape[0], np.int32)

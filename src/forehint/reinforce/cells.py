@@ -6,15 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from forehint.reinforce._trails import number_pairs
+from forehint.reinforce._trails import joint, number_pairs
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
-
-
-def joint(first: NDArray[np.integer], second: NDArray[np.integer]) -> NDArray[np.int64]:
-    """Return one code for each pair of codes."""
-    return first.astype(np.int64) * (int(second.max()) + 1) + second
 
 
 class Cells:

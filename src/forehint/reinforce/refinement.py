@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 import numpy as np
 
 from forehint.core.labels import MISSING
-from forehint.reinforce._trails import number_pairs
+from forehint.reinforce._trails import joint, number_pairs
 from forehint.reinforce._values import Values
-from forehint.reinforce.cells import Cells, joint
+from forehint.reinforce.cells import Cells
 from forehint.reinforce.experience import Steps
 from forehint.reinforce.partition import END, Partition
 from forehint.reinforce.planning import Trail, adopt

@@ -133,8 +133,9 @@ class Lesson:
         for model in self.models:
             model._lock.acquire()
         try:
-            for column in range(len(self.models) if self.done == 0 else 0):
-                self.look_up(column, 0)
+            if self.done == 0:
+                for column in range(len(self.models)):
+                    self.look_up(column, 0)
             with cython.nogil:
                 for column in range(self.places.shape[1]):
                     self.feed(cython.cast(Learner, self.pupils[column].model), column, stop)

@@ -112,16 +112,12 @@ class Reader:
         """Return the number of the last page, or 0."""
         return self._one("SELECT max(number) FROM pages") or 0
 
-    def lines(self, after: int, through: int) -> Iterator[list[tuple[int, bytes]]]:
-        """Yield the numbers and the JSON Lines of the pages in a range, a few pages at a time."""
+    def pages(self, after: int, through: int) -> Iterator[Page]:
+        """Yield each page in a range. Each query has ended before its pages are handed out."""
         query = "SELECT number, lines FROM pages WHERE number > ? AND number <= ? ORDER BY number"
         for start in range(after, through, _PAGES_READ):
-            rows = self._db.execute(query, (start, min(start + _PAGES_READ, through)))
-            yield [(number, lines.rstrip(b" ")) for number, lines in rows]
-
-    def pages(self, after: int, through: int) -> Iterator[Page]:
-        """Yield each page in a range."""
-        return (Page(number, decode_lines(lines)) for rows in self.lines(after, through) for number, lines in rows)
+            for number, lines in self._db.execute(query, (start, min(start + _PAGES_READ, through))).fetchall():
+                yield Page(number, decode_lines(lines.rstrip(b" ")))
 
     def _lines_of(self, page: int) -> bytes:
         return self._one("SELECT lines FROM pages WHERE number = ?", page)
