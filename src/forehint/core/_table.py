@@ -3,25 +3,55 @@
 
 import cython
 import numpy as np
+from cython.cimports.forehint.core._table import Slot, Slots
 
 GOLDEN = cython.declare(cython.ulonglong, 0x9E3779B97F4A7C15)  # 2⁶⁴ / φ, for Fibonacci hashing
 SMALL = cython.declare(cython.Py_ssize_t, 1 << 18)  # slots; up to here a table grows fourfold, to move less
+STRIPE = cython.declare(cython.Py_ssize_t, 8)  # keys in a stripe, on average
+STEP = cython.declare(cython.Py_ssize_t, 32)  # slots that move with each key that is put, while a table grows
 
 
 @cython.cfunc
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)
-def home(key: cython.ulonglong, shift: cython.int) -> cython.Py_ssize_t:
-    return ((key ^ (key >> 32)) * GOLDEN) >> shift
+def hashed(key: cython.ulonglong) -> cython.ulonglong:
+    return (key ^ (key >> 32)) * GOLDEN
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def find(slots: cython.pointer[Slots], key: cython.ulonglong) -> cython.pointer[Slot]:
+    """Return the slot of `key`, or the empty one where it would go."""
+    at: cython.Py_ssize_t = hashed(key) >> slots.shift
+    while slots.first[at].held and slots.first[at].key != key:
+        at = (at + 1) & slots.mask
+    return slots.first + at
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def is_due(slots: cython.pointer[Slots], at: cython.Py_ssize_t) -> cython.bint:
+    """Say whether a walk in the order of hashes takes a key at `at`. One that wrapped round is taken past the end."""
+    slot: cython.pointer[Slot] = slots.first + (at & slots.mask)
+    return slot.held and at - (hashed(slot.key) >> slots.shift) <= cython.cast(cython.ulonglong, slots.mask)
 
 
 class IntTable:
-    """Open addressing with linear probing, at most half full. A slot with a negative value is empty."""
+    """Open addressing with linear probing, about half full at most.
 
-    def __cinit__(self) -> None:
+    It grows a little with each key that is put (incremental rehashing), so no one call takes long. Meanwhile the keys
+    whose hash is below `moved` are in the `larger` slots.
+    """
+
+    def __cinit__(self, bits: cython.int = 4) -> None:
+        """Start with 2 ** `bits` slots."""
         self.size = 0
-        self._resize(4)
+        self._grow(bits)
 
     def __len__(self) -> int:
         return self.size
@@ -35,43 +65,50 @@ class IntTable:
     def __delitem__(self, key: int) -> None:
         self.remove(key)
 
-    def _find(self, key: cython.ulonglong) -> cython.Py_ssize_t:
-        """Return the position of `key`, or the empty one where it would go."""
-        at: cython.Py_ssize_t = home(key, self.shift)
-        while self.slots[2 * at + 1] >= 0 and cython.cast(cython.ulonglong, self.slots[2 * at]) != key:
-            at = (at + 1) & self.mask
-        return at
+    def _slots_of(self, key: cython.ulonglong) -> cython.pointer[Slots]:
+        return cython.address(self.larger) if hashed(key) < self.moved else cython.address(self.slots)
 
-    def _resize(self, bits: cython.int) -> cython.int:
-        old_storage = self.storage  # noqa: F841 - keeps the old slots alive
-        old: cython.p_longlong = self.slots
-        old_capacity: cython.Py_ssize_t = self.mask + 1 if old else 0
-        storage = np.full(2 << cython.cast(object, bits), -1, np.int64)  # NumPy asks for huge pages
-        view: cython.longlong[::1] = storage
-        new: cython.p_longlong = cython.address(view[0])
-        self.storage, self.slots, self.mask, self.shift = storage, new, view.shape[0] // 2 - 1, 64 - bits
-        at: cython.Py_ssize_t
-        for at in range(old_capacity):
-            if old[2 * at + 1] >= 0:
-                to: cython.Py_ssize_t = self._find(old[2 * at])
-                new[2 * to], new[2 * to + 1] = old[2 * at], old[2 * at + 1]
+    def _grow(self, bits: cython.int) -> cython.int:
+        """Start to move to 2 ** `bits` slots."""
+        view: cython.longlong[::1] = np.zeros(2 << cython.cast(object, bits), np.int64)  # NumPy asks for huge pages
+        first = cython.cast(cython.pointer[Slot], cython.address(view[0]))
+        self.larger_storage, self.larger = view.base, Slots(first, view.shape[0] // 2 - 1, 64 - bits)
+        return self._move(STEP)
+
+    def _move(self, least: cython.Py_ssize_t) -> cython.int:
+        """Copy the keys of at least so many slots to the larger ones, up to an empty slot, which no key has passed."""
+        old: cython.pointer[Slots] = cython.address(self.slots)
+        at: cython.Py_ssize_t = self.moved >> old.shift
+        stop: cython.Py_ssize_t = min(at + least, old.mask + 1)
+        while self.size and (at < stop or old.first[at & old.mask].held):
+            if is_due(old, at):
+                find(cython.address(self.larger), old.first[at & old.mask].key)[0] = old.first[at & old.mask]
+            at += 1
+        if self.size and at <= old.mask:
+            self.moved = cython.cast(cython.ulonglong, at) << old.shift
+        else:
+            with cython.gil:
+                self.storage, self.slots, self.larger_storage, self.moved = self.larger_storage, self.larger, None, 0
         return 0
 
     def get(self, key: cython.ulonglong) -> cython.longlong:
         """Return the value of `key`, or -1."""
-        return self.slots[2 * self._find(key) + 1]
+        return find(self._slots_of(key), key).held - 1
 
     def touch(self, key: cython.ulonglong) -> cython.longlong:
         """Read the place of `key` into the cache. Touching many keys first lets their misses overlap."""
-        return self.slots[2 * home(key, self.shift)]
+        slots: cython.pointer[Slots] = self._slots_of(key)
+        return slots.first[hashed(key) >> slots.shift].held
 
     def put(self, key: cython.ulonglong, value: cython.longlong) -> cython.int:
         """Set the value of `key`. It must not be negative."""
-        if 2 * self.size > self.mask:
-            self._resize(64 - self.shift + (2 if self.mask < SMALL else 1))
-        at: cython.Py_ssize_t = self._find(key)
-        self.size += self.slots[2 * at + 1] < 0
-        self.slots[2 * at], self.slots[2 * at + 1] = key, value
+        if self.moved:
+            self._move(STEP)
+        elif 2 * self.size > self.slots.mask:
+            self._grow(64 - self.slots.shift + (2 if self.slots.mask < SMALL else 1))
+        slot: cython.pointer[Slot] = find(self._slots_of(key), key)
+        self.size += not slot.held
+        slot.key, slot.held = key, value + 1
         return 0
 
     def number(self, key: cython.ulonglong) -> cython.Py_ssize_t:
@@ -84,37 +121,54 @@ class IntTable:
 
     def remove(self, key: cython.ulonglong) -> cython.void:
         """Drop `key` if it is there, moving later keys back into the gap (Knuth's algorithm R)."""
-        gap: cython.Py_ssize_t = self._find(key)
-        if self.slots[2 * gap + 1] < 0:
+        slots: cython.pointer[Slots] = self._slots_of(key)
+        gap: cython.Py_ssize_t = find(slots, key) - slots.first
+        if not slots.first[gap].held:
             return
         self.size -= 1
-        at: cython.Py_ssize_t = (gap + 1) & self.mask
-        while self.slots[2 * at + 1] >= 0:
-            if (at - home(self.slots[2 * at], self.shift)) & self.mask >= (at - gap) & self.mask:
-                self.slots[2 * gap], self.slots[2 * gap + 1] = self.slots[2 * at], self.slots[2 * at + 1]
-                gap = at
-            at = (at + 1) & self.mask
-        self.slots[2 * gap + 1] = -1
+        at: cython.Py_ssize_t = (gap + 1) & slots.mask
+        while slots.first[at].held:
+            home: cython.Py_ssize_t = hashed(slots.first[at].key) >> slots.shift
+            if (at - home) & slots.mask >= (at - gap) & slots.mask:
+                slots.first[gap], gap = slots.first[at], at
+            at = (at + 1) & slots.mask
+        slots.first[gap].held = 0
 
-    def to_array(self) -> np.ndarray:
-        """Return the (key, value) rows as signed integers, in no particular order."""
-        rows = np.empty((self.size, 2), np.int64)
-        out: cython.longlong[:, ::1] = rows
+    def to_array(self, part: cython.Py_ssize_t = 0, parts: cython.Py_ssize_t = 1) -> np.ndarray:
+        """Return the (key, value) rows as signed integers, in no particular order, or one of several `parts` of them.
+
+        A part is a set of narrow stripes of hashes. So it does not depend on the order in which keys came, and removing
+        its keys leaves the table evenly filled.
+        """
+        stripes: cython.Py_ssize_t = parts * (self.size // (STRIPE * parts) + 1) if parts > 1 else 1
+        top: cython.ulonglong = ~cython.cast(cython.ulonglong, 0)
+        out: cython.longlong[:, ::1] = np.empty((self.size, 2), np.int64)
         row: cython.Py_ssize_t = 0
-        at: cython.Py_ssize_t
-        for at in range(self.mask + 1):
-            if self.slots[2 * at + 1] >= 0:
-                out[row, 0], out[row, 1] = self.slots[2 * at], self.slots[2 * at + 1]
-                row += 1
-        return rows
+        is_larger: cython.int
+        for is_larger in range(1 + (self.moved > 0)):
+            slots: cython.pointer[Slots] = cython.address(self.larger) if is_larger else cython.address(self.slots)
+            stripe: cython.Py_ssize_t = part
+            while stripe < stripes:
+                low: cython.ulonglong = top // stripes * stripe
+                high: cython.ulonglong = low + top // stripes - 1 if stripe + 1 < stripes else top
+                at: cython.Py_ssize_t = low >> slots.shift
+                while at <= cython.cast(cython.Py_ssize_t, high >> slots.shift) or slots.first[at & slots.mask].held:
+                    slot: Slot = slots.first[at & slots.mask]
+                    if is_due(slots, at) and low <= hashed(slot.key) <= high and self._slots_of(slot.key) == slots:
+                        out[row, 0], out[row, 1] = slot.key, slot.held - 1
+                        row += 1
+                    at += 1
+                stripe += parts
+        return out.base[:row]
 
     def reserve(self, size: cython.Py_ssize_t) -> None:
-        """Make room for `size` keys in all."""
-        bits: cython.int = 64 - self.shift
-        while (cython.cast(cython.Py_ssize_t, 1) << bits) <= 2 * size:
-            bits += 1
-        if bits > 64 - self.shift:
-            self._resize(bits)
+        """Make room for `size` keys in all, at once."""
+        bits: cython.int = int(2 * size).bit_length()
+        while self.moved or bits > 64 - self.slots.shift:
+            if self.moved:
+                self._move(self.slots.mask + 1)
+            else:
+                self._grow(bits)
 
     def update(self, rows: cython.longlong[:, :]) -> None:
         """Put every row of what `to_array` returned."""

@@ -55,8 +55,7 @@ class CueHistory:
 
     @cython.cfunc
     def restart(self) -> cython.void:
-        self.steps, self.seen = 0, IntTable()
-        self.seen._resize(8)  # room for ten steps, as growing costs more than a step does
+        self.steps, self.seen = 0, IntTable(8)  # room for ten steps, as growing costs more than a step does
         fact: cython.int
         for fact in range(POSITION + 1):
             self.facts[fact] = 0
