@@ -44,6 +44,7 @@ cdef class Contexts:
 
     cdef Context* at(self, Py_ssize_t start) except NULL nogil
     cdef Py_ssize_t place(self, unsigned long long key, int owner, Py_ssize_t source, int size) except -1 nogil
+    cdef int vacate(self, Py_ssize_t start) except -1 nogil
     cdef Successor* admit(self, unsigned long long key, Py_ssize_t start, int action, int width) except NULL nogil
     cdef Successor* count(
         self, unsigned long long key, Py_ssize_t start, int user, int action, int width, Tally* tallies, float rate

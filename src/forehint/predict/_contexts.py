@@ -19,12 +19,13 @@ FAINT = cython.declare(cython.float, 1e-20)  # keeps decayed shares clear of slo
 LATELY_WORTH = cython.declare(cython.float, 0.3)  # of a recent share against an all-time one, when room is short
 PATIENCE = cython.declare(cython.float, 20)  # visits before a vote begins to settle
 MAX_TOTAL = cython.declare(cython.float, 2**23)  # single precision counts exactly up to twice this
-SMALL_POOL = cython.declare(cython.Py_ssize_t, 1 << 20)  # cells; up to here the pool grows fourfold, to copy less
 NO_GAP = cython.declare(cython.uint, 0xFFFFFFFF)
 WASTE = 2.4  # the pool is packed when making room finds it this many times as large as its contexts
 CELL_WORDS = 5
-CELL_BYTES = cython.declare(cython.int, 52)  # with the gaps that moved contexts leave, and a copy while growing
-INDEX_BYTES = cython.declare(cython.int, 120)  # and to sort the contexts when room must be made
+CELL_BYTES = cython.declare(
+    cython.int, 52
+)  # with the gaps that moved contexts leave, and a copy while growing or saving
+INDEX_BYTES = cython.declare(cython.int, 120)  # with the larger slots while it grows
 
 
 @cython.cfunc
@@ -33,10 +34,11 @@ INDEX_BYTES = cython.declare(cython.int, 120)  # and to sort the contexts when r
 @cython.exceptval(check=False)
 def cells(size: cython.int) -> cython.int:
     """Return the cells that a context takes: one for itself, and a power of two for its successors."""
-    room: cython.int = 1
-    while room < size:
-        room *= 2
-    return 1 + room
+    below: cython.int = max(size, 1) - 1
+    below |= below >> 1  # without a branch, as walks through the pool could not foresee it
+    below |= below >> 2
+    below |= below >> 4
+    return (below | below >> 8) + 2
 
 
 @cython.cfunc
@@ -87,7 +89,7 @@ def make_shared(context: cython.pointer[Context]) -> cython.void:
 class Contexts:
     """A context starts at a cell of `pool`, which `index` gives. One that outgrows its cells moves.
 
-    Making room leaves gaps, which are used again. `spare` starts a list of the gaps of each size, linked by `key_low`.
+    Gaps are used again. `spare` starts a list of the gaps of each size, linked by `key_low`.
     """
 
     def __init__(self) -> None:
@@ -118,7 +120,7 @@ class Contexts:
             start = self.used
             if start + cells(size) > self.pool.shape[0]:
                 with cython.gil:
-                    self.pool = tables.with_room(self.pool, (4 if start < SMALL_POOL else 1) * start + cells(size))
+                    self.pool = tables.with_reserve(self.pool, start + cells(size))
             self.used += cells(size)
         self.live += cells(size)
         context: cython.pointer[Context] = self.at(start)
@@ -127,6 +129,14 @@ class Contexts:
         context.owner, context.key_low, context.key_high = owner, cython.cast(cython.uint, key), key >> 32
         self.index.put(key, start)
         return start
+
+    def vacate(self, start: cython.Py_ssize_t) -> cython.int:
+        """Turn the context at `start` into a gap. Its key must be taken from the index, or lead elsewhere."""
+        context: cython.pointer[Context] = self.at(start)
+        spare: cython.pointer[cython.Py_ssize_t] = self.spare + ilogb(cells(context.size) - 1)
+        context.owner, context.key_low, spare[0] = -1, spare[0], start
+        self.live -= cells(context.size)
+        return 0
 
     def admit(
         self, key: cython.ulonglong, start: cython.Py_ssize_t, action: cython.int, width: cython.int
@@ -144,9 +154,8 @@ class Contexts:
             chosen = min(chosen, context.size - 1)
         else:
             if context.size > 0 and context.size & (context.size - 1) == 0:
-                self.live -= cells(context.size)
                 moved: cython.Py_ssize_t = self.place(key, context.owner, start, context.size + 1)
-                self.at(start).owner = -1
+                self.vacate(start)
                 context = self.at(moved)
                 successors = cython.cast(cython.pointer[Successor], context + 1)
             context.size += 1
@@ -299,49 +308,48 @@ class Contexts:
             raise ValueError("a context is there twice")
 
     def renumber(self, user_map: np.ndarray, label_map: np.ndarray, halve: bool = False) -> None:
-        """Follow a renumbering, dropping what is gone. With `halve`, no code changes and the less useful half goes."""
-        packs = not halve or self.used > WASTE * self.live
+        """Follow a renumbering, dropping what is gone. With `halve`, no code changes and one part is halved."""
+        has_same_labels = np.array_equal(label_map, np.arange(len(label_map)))
         if halve:
-            self._halve()
-        if packs:
+            self._halve_part()
+        elif has_same_labels:
+            self._change_owners(user_map)
+        if not has_same_labels or self.used > WASTE * self.live:
+            user_map = np.arange(len(user_map), dtype=np.int32) if has_same_labels else user_map
             self.restore(self._packed(self._starts(), user_map, label_map), label_map.max(initial=-1) + 1)
 
-    def _halve(self) -> None:
-        """Drop the less useful half of the contexts where they lie, which takes far less time than packing the rest."""
-        totals: cython.float[::1] = np.empty(self.index.size, np.float32)
-        idle: cython.ushort[::1] = np.empty(self.index.size, np.uint16)
-        keys: cython.uint[::1] = np.empty(self.index.size, np.uint32)
+    def _change_owners(self, user_map: cython.int[::1]) -> None:
+        """Renumber the users where their contexts lie, which takes far less time than packing them anew."""
+        dropped: cython.ulonglong[::1] = np.empty(self.index.size, np.uint64)
         n: cython.Py_ssize_t = 0
         start: cython.Py_ssize_t = 0
-        with cython.nogil:
-            while start < self.used:
-                context: cython.pointer[Context] = self.at(start)
-                if context.owner >= 0:
-                    totals[n], idle[n], keys[n] = context.total, self.epoch - context.epoch, context.key_low
-                    n += 1
-                start += cells(context.size)
-        worth = tables.usefulness(tables.array(totals), tables.array(idle).astype(np.float32))
-        kept: cython.uchar[::1] = tables.better_half(worth, tables.array(keys)).view(np.uint8)
-        dropped: cython.ulonglong[::1] = np.empty(n, np.uint64)
-        n_dropped: cython.Py_ssize_t = 0
-        n = start = 0
-        with cython.nogil:
-            for size in range(SIZES):
-                self.spare[size] = NO_GAP
-            while start < self.used:
-                context = self.at(start)
-                if context.owner >= 0:
-                    if not kept[n]:
-                        dropped[n_dropped], context.owner = key_of(context), -1
-                        n_dropped += 1
-                        self.live -= cells(context.size)
-                    n += 1
+        while start < self.used:
+            context: cython.pointer[Context] = self.at(start)
+            if context.owner >= 0:
+                context.owner = user_map[context.owner]
                 if context.owner < 0:
-                    spare: cython.pointer[cython.Py_ssize_t] = self.spare + ilogb(cells(context.size) - 1)
-                    context.key_low, spare[0] = spare[0], start
-                start += cells(context.size)
-            for n in range(n_dropped):
-                self.index.remove(dropped[n])
+                    dropped[n] = key_of(context)
+                    n += 1
+                    self.vacate(start)
+            start += cells(context.size)
+        for i in range(n):  # in a loop of their own, the cache's misses overlap
+            self.index.remove(dropped[i])
+
+    def _halve_part(self) -> None:
+        """Drop the less useful half of some contexts. They are chosen by key, so a loaded model chooses the same."""
+        parts = self.index.size // tables.THINNED + 1
+        rows = self.index.to_array(tables.next_part(self.epoch, parts), parts)
+        found: cython.longlong[:, ::1] = rows
+        totals: cython.float[::1] = np.empty(len(rows), np.float32)
+        idle: cython.ushort[::1] = np.empty(len(rows), np.uint16)
+        for n in range(found.shape[0]):
+            context: cython.pointer[Context] = self.at(found[n, 1])
+            totals[n], idle[n] = context.total, self.epoch - context.epoch
+        worth = tables.usefulness(tables.array(totals), tables.array(idle).astype(np.float32))
+        found = rows[~tables.better_half(worth, rows[:, 0])]
+        for n in range(found.shape[0]):
+            self.index.remove(found[n, 0])
+            self.vacate(found[n, 1])
 
     def drop(self, owner: cython.int, action: cython.int, n_users: int, n_labels: cython.int) -> None:
         """Remove an action from the contexts of one owner."""

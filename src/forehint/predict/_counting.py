@@ -25,8 +25,8 @@ class Counting(Learner):
         return self._contexts.footprint()
 
     def _renumber(self, user_map: np.ndarray, label_map: np.ndarray, halve: bool) -> None:
-        self._contexts.renumber(user_map, label_map, halve)
         self._contexts.epoch = self._vocabulary.epoch
+        self._contexts.renumber(user_map, label_map, halve)
 
     def _unlearn(self, user: int, action: int) -> None:
         """Drop an action from the contexts that are one user's own."""

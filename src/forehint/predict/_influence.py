@@ -72,24 +72,31 @@ class Influence:
 
     def renumber(self, user_map: np.ndarray) -> None:
         """Follow a renumbering of the users."""
-        accounts, self.accounts = tables.array(self.accounts), np.zeros(0, ACCOUNT)
-        self._add(accounts, user_map)
+        self._make_room(len(user_map))
+        accounts, changed = tables.array(self.accounts), np.flatnonzero(user_map != np.arange(len(user_map)))
+        moved = changed[user_map[changed] >= 0]
+        kept, accounts[changed] = accounts[moved], 0
+        accounts[user_map[moved]] = kept
+        self._add_up(len(user_map))
 
     def merge(self, state: dict, user_map: np.ndarray) -> None:
         """Add the saved accounts of another model, whose users have these codes here."""
-        self._add(tables.from_fields(state["accounts"], ACCOUNT), user_map)
+        self._make_room(user_map.max() + 1)
+        for field, added in state["accounts"].items():
+            tables.array(self.accounts)[field][user_map] += added
+        self._add_up(self.accounts.shape[0])
         usual = tables.array(self.usual)
         usual[:] = np.where(state["usual"][:, :1] > usual[:, :1], state["usual"], usual)
 
-    def _add(self, added: np.ndarray, user_map: np.ndarray) -> None:
-        kept = np.flatnonzero(user_map[: len(added)] >= 0)
-        self.accounts = accounts = tables.with_room(self.accounts, user_map.max() + 1)
-        for field in ACCOUNT.names or ():
-            accounts[field][user_map[kept]] += added[field][kept]
-        self.credited, self.n_people = (
-            accounts["credited"].sum(dtype=float),
-            int(np.count_nonzero(accounts["credited"])),
-        )
+    def _make_room(self, n_users: int) -> None:
+        if self.accounts.shape[0] < n_users:
+            self.accounts = tables.with_room(self.accounts, n_users)
+
+    def _add_up(self, n_users: cython.Py_ssize_t) -> None:
+        self.credited = self.n_people = 0
+        for user in range(n_users):
+            self.credited += self.accounts[user].credited
+            self.n_people += self.accounts[user].credited > 0
 
     def to_state(self, n_users: int) -> dict:
         """Return what `restore` needs."""

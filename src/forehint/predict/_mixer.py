@@ -337,6 +337,7 @@ class Mixer(Counting):
             kept = kept[(len(kept) + 1) // 2 :]
         else:
             Counting._renumber(self, user_map, label_map, halve)
+        if not halve:
             self.influence.renumber(user_map)
         self._set_personal({int(user_map[user]): self.personal[user] for _, user in kept})
 

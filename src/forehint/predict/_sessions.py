@@ -77,7 +77,7 @@ class OpenSessions:
             slot = self.used
             if slot == self.slots.shape[0]:
                 with cython.gil:
-                    self.slots = tables.with_room(self.slots)
+                    self.slots = tables.with_reserve(self.slots)
             self.used += 1
         self.slots[slot] = self.slots[BLANK]
         self.slots[slot].key, self.slots[slot].user_key = key, user_key

@@ -54,5 +54,6 @@ cdef class Vocabulary:
     cdef int find(self, int user, int action) except -2 nogil
     cdef bint may_see(self, int user, int action) except -1 nogil
     cdef int hold(self, int user, int action) except -1 nogil
+    cdef int link(self, int at) except -1 nogil
     cdef int count(self, int user, int action) except -1 nogil
     cdef Py_ssize_t footprint(self) noexcept nogil

@@ -21,7 +21,13 @@ USER = tables.record(key="u8", events="i8", newest="i4")
 HABIT = tables.record(last="i8", count="i8", user="i4", action="i4", continued="i4", ended="i4", epoch="i4", older="i4")
 NAME_BYTES = cython.declare(cython.int, 240)  # a string's header, its dict entry and its record, with room to grow
 HABIT_BYTES = cython.declare(cython.int, 112)
+MOST_PARTS = 32  # into which habits are cut for thinning, since each thinning walks through the whole model
 FEW_NEW = cython.declare(cython.int, 256)  # labels that are inserted one by one, rather than sorting all anew
+
+
+@cython.cfunc
+def text_bytes(name: str) -> cython.Py_ssize_t:
+    return len(name) * (1 if name.isascii() else 4)
 
 
 def describe(text: str) -> Label:
@@ -31,6 +37,14 @@ def describe(text: str) -> Label:
     if len(words) > 1:
         label.verb, label.topic = digest(words[0]), digest(words[len(words) - 1])
     return label
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def habit_key(user: cython.int, action: cython.int) -> cython.ulonglong:
+    return cython.cast(cython.ulonglong, user) << 32 | action
 
 
 class Vocabulary:
@@ -109,7 +123,7 @@ class Vocabulary:
             self.names.append(name)
             self.has_masked = self.has_masked or MASK in name
             self.n_labels += 1
-            self.text_bytes += len(name) * (1 if name.isascii() else 4)
+            self.text_bytes += text_bytes(name)
         return code
 
     def add_user(self, name: str) -> cython.int:
@@ -121,7 +135,7 @@ class Vocabulary:
             self.users[code] = User(digest(name), 0, -1)
             self.user_names.append(name)
             self.n_users += 1
-            self.text_bytes += len(name) * (1 if name.isascii() else 4)
+            self.text_bytes += text_bytes(name)
         return code
 
     def find(self, user: cython.int, action: cython.int) -> cython.int:
@@ -130,7 +144,7 @@ class Vocabulary:
             return -1
         label: cython.pointer[Label] = cython.address(self.labels[action])
         if label.asked_by != user:
-            label.asked_by, label.habit = user, self.index.get(cython.cast(cython.ulonglong, user) << 32 | action)
+            label.asked_by, label.habit = user, self.index.get(habit_key(user, action))
         return label.habit
 
     def may_see(self, user: cython.int, action: cython.int) -> cython.bint:
@@ -141,19 +155,27 @@ class Vocabulary:
         """Note that a user has a label, and return the row of that habit."""
         at: cython.int = self.find(user, action)
         if at < 0:
-            at = self.index.number(cython.cast(cython.ulonglong, user) << 32 | action)
+            at = self.index.number(habit_key(user, action))
             if at == self.habits.shape[0]:
                 with cython.gil:
-                    self.habits = tables.with_room(self.habits)
-            self.habits[at] = Habit(0, 0, user, action, 0, 0, self.epoch, self.users[user].newest)
-            self.users[user].newest = at
+                    self.habits = tables.with_reserve(self.habits)
+            self.habits[at] = Habit(0, 0, user, action, 0, 0, self.epoch, -1)
             self.n_habits += 1
-            label: cython.pointer[Label] = cython.address(self.labels[action])
-            label.holders, label.habit = label.holders + 1, at
-            if not label.shared and (user == EVERYBODY or label.holders >= self.min_users):
-                label.shared, self.shared[self.n_shared] = True, action
-                self.n_shared += 1
+            self.link(at)
+            self.labels[action].habit = at
         return at
+
+    def link(self, at: cython.int) -> cython.int:
+        """Add a habit to its user's list, and count its user among the holders of its label."""
+        habit: cython.pointer[Habit] = cython.address(self.habits[at])
+        user: cython.pointer[User] = cython.address(self.users[habit.user])
+        label: cython.pointer[Label] = cython.address(self.labels[habit.action])
+        habit.older, user.newest, user.events = user.newest, at, max(user.events, habit.last)
+        label.holders += 1
+        if not label.shared and (habit.user == EVERYBODY or label.holders >= self.min_users):
+            label.shared, self.shared[self.n_shared] = True, habit.action
+            self.n_shared += 1
+        return 0
 
     def count(self, user: cython.int, action: cython.int) -> cython.int:
         """Note that a user has just taken an action, and return the row of that habit."""
@@ -183,6 +205,70 @@ class Vocabulary:
         names = [self.names[i] for i in np.flatnonzero(labels).tolist()]
         self._fill(names, [self.user_names[i] for i in np.flatnonzero(users)[1:].tolist()], habits)
         return user_map, label_map
+
+    def thin(self) -> tuple:
+        """Drop the less useful half of some habits, as `keep` would. Return the new user and label codes.
+
+        Dropping a label means packing every table anew. So where one part of the habits can spare enough without that,
+        only they go.
+        """
+        habits, parts = self.habit_rows(), min(self.n_habits // tables.THINNED + 1, MOST_PARTS)
+        if parts > 1:
+            rows = np.arange(tables.next_part(self.epoch, parts), self.n_habits, parts)
+            rows = rows[~self._better_half(habits[rows[0] :: parts])]
+            actions, holders = habits["action"][rows], tables.array(self.labels)["holders"]
+            if 2 * np.count_nonzero(has_others := np.bincount(actions)[actions] < holders[actions]) > len(rows):
+                return self._drop(rows[has_others]), np.arange(self.n_labels, dtype=np.int32)
+        return self.keep(self._better_half(habits))
+
+    def _better_half(self, habits: np.ndarray) -> np.ndarray:
+        worth = tables.usefulness(habits["count"], self.epoch - habits["epoch"])
+        return tables.better_half(worth, np.arange(len(habits)))
+
+    def _drop(self, rows: cython.longlong[::1]) -> np.ndarray:
+        """Drop the habits in some ascending rows, and the users left with none. The last of each fill the gaps."""
+        for i in range(rows.shape[0] - 1, -1, -1):
+            habit: cython.pointer[Habit] = cython.address(self.habits[rows[i]])
+            last: cython.pointer[Habit] = cython.address(self.habits[self.n_habits - 1])
+            self.index.put(habit_key(last.user, last.action), rows[i])
+            self.index.remove(habit_key(habit.user, habit.action))
+            habit[0] = last[0]
+            self.n_habits -= 1
+        user_map: cython.int[::1] = self._drop_users()
+        for code in range(self.n_users):
+            self.users[code].events, self.users[code].newest = 0, -1
+        for code in range(self.n_labels):
+            self.labels[code].holders, self.labels[code].shared, self.labels[code].asked_by = 0, False, -1
+            self.labels[code].habit = -1
+        self.n_shared = 0
+        for at in range(self.n_habits):
+            habit = cython.address(self.habits[at])
+            if user_map[habit.user] != habit.user:
+                self.index.remove(habit_key(habit.user, habit.action))
+                habit.user = user_map[habit.user]
+                self.index.put(habit_key(habit.user, habit.action), at)
+            self.link(at)
+        return tables.array(user_map)
+
+    def _drop_users(self) -> np.ndarray:
+        """Drop the users who have no habit, and return the new codes."""
+        stays: cython.uchar[::1] = np.zeros(self.n_users, np.uint8)
+        stays[EVERYBODY] = True
+        for at in range(self.n_habits):
+            stays[self.habits[at].user] = True
+        user_map, gone = np.arange(self.n_users, dtype=np.int32), np.flatnonzero(tables.array(stays) == 0)
+        self.n_users -= len(gone)
+        last = self.n_users + np.flatnonzero(tables.array(stays)[self.n_users :])
+        user_map[gone], user_map[last] = -1, gone[: len(last)]
+        tables.array(self.users)[gone[: len(last)]] = tables.array(self.users)[last]
+        for code in gone.tolist():
+            self.text_bytes -= text_bytes(self.user_names[code])
+            del self.user_codes[self.user_names[code]]
+        for code, old in zip(gone.tolist(), last.tolist(), strict=False):
+            self.user_names[code] = name = self.user_names[old]
+            self.user_codes[name] = code
+        del self.user_names[self.n_users :]
+        return user_map
 
     def rename(self, old: str, new: str) -> tuple:
         """Move the habits of a known label to another, known or not. Return the new user and label codes."""

@@ -374,7 +374,7 @@ class NextActionModel(Upkeep):
     def users(self) -> list[str]:
         """The ids of the users that the model has learned from."""
         with self._lock:
-            return list(self._vocabulary.user_codes)
+            return self._vocabulary.user_names[1:]
 
     @property
     def details(self) -> list[str]:

@@ -6,6 +6,10 @@ from typing import Any
 
 import numpy as np
 
+THINNED = 8_192
+"""Rows that are thinned in one go when room is short, so that no call takes long however large a model is."""
+_QUICK_COPY, _RESERVED = 1 << 20, 1 << 27  # bytes
+
 
 def record(**fields: Any) -> np.dtype:
     """Return the dtype of a C struct. Cython checks it against the struct of the same name."""
@@ -28,6 +32,12 @@ def with_room(view: Any, needed: int = 0) -> np.ndarray:
     return larger
 
 
+def with_reserve(view: Any, needed: int = 0) -> np.ndarray:
+    """Do as `with_room`, for a table that grows between questions. Once a copy would pause them, reserve far more."""
+    rows = array(view)
+    return with_room(view, max(needed, _RESERVED // rows.strides[0] if rows.nbytes > _QUICK_COPY else 0))
+
+
 def to_fields(rows: np.ndarray, *derived: str) -> dict[str, np.ndarray]:
     """Return an array per field, so that a file does not depend on C's layout. `derived` fields are left out."""
     return {name: rows[name].copy() for name in rows.dtype.names or () if name not in derived}
@@ -47,8 +57,13 @@ def renumbering(kept: np.ndarray) -> np.ndarray:
 
 
 def usefulness(uses: np.ndarray, idle_epochs: np.ndarray) -> np.ndarray:
-    """Score what may be dropped. An epoch ends whenever memory runs out; much use outweighs long idleness."""
+    """Score what may be dropped. An epoch ends whenever room is made; much use outweighs long idleness."""
     return uses / np.sqrt(1.0 + idle_epochs)
+
+
+def next_part(epoch: int, parts: int) -> int:
+    """Return which of a table's parts to thin in an epoch. Steps of the golden ratio reach all alike, at any stride."""
+    return (epoch * 0x9E3779B9 % 2**32 * parts) >> 32
 
 
 def better_half(score: np.ndarray, tie_break: np.ndarray) -> np.ndarray:

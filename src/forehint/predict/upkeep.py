@@ -13,7 +13,6 @@ from forehint.core.audience import MIN_USERS
 from forehint.core.errors import InputError
 from forehint.core.model import Model, State
 from forehint.core.values import Id, as_label
-from forehint.predict import tables
 from forehint.predict._learner import Learner
 from forehint.predict.replay import Replay
 
@@ -24,7 +23,7 @@ if TYPE_CHECKING:
     from forehint.core.progress import Progress
 
 _CHUNK = 16_384  # events between reports of progress, at which other threads get a turn
-_ROOM_LEFT = 0.8  # of the cap, after making room
+_ROOM_SHARE, _MOST_ROOM = 0.2, 4e5  # making room frees this share of the cap, or else so many bytes
 
 
 class Upkeep(Learner, Model):
@@ -111,8 +110,8 @@ class Upkeep(Learner, Model):
             self._ancestors.clear()
 
     def _make_room(self) -> None:
-        """Halve whatever is largest, until there is room: the contexts, the habits, the idle sessions or a table."""
-        while sum(sizes := self._footprints()) > _ROOM_LEFT * self._max_bytes:
+        """Thin whatever is largest, until there is room: the contexts, the habits, the idle sessions or a table."""
+        while sum(sizes := self._footprints()) > self._max_bytes - min(_ROOM_SHARE * self._max_bytes, _MOST_ROOM):
             model, _, sessions, rows = sizes
             if rows == max(sizes):
                 max(self._rows.values(), key=lambda table: table.bytes).halve()
@@ -126,11 +125,8 @@ class Upkeep(Learner, Model):
             if model == max(sizes):
                 users, labels = self._vocabulary.n_users, self._vocabulary.n_labels
                 self._renumber(np.arange(users, dtype=np.int32), np.arange(labels, dtype=np.int32), True)
-                self._generation += 1
             else:
-                habits = self._vocabulary.habit_rows()
-                worth = tables.usefulness(habits["count"], self._vocabulary.epoch - habits["epoch"])
-                self._keep(tables.better_half(worth, np.arange(len(habits))))
+                self._follow(*self._vocabulary.thin())
 
     def _check_unrelated(self, theirs: State) -> None:
         """Refuse to merge a saved state that has a past in common with this model."""
