@@ -22,7 +22,7 @@ from forehint.store.advisor import CHECKED_BYTES, SNAPSHOT_EVENTS, WORTH_A_SNAPS
 from forehint.store.errors import DamagedStoreError, StorageError
 from forehint.store.export import export_lines
 from forehint.store.holdout import GroupDifference, HoldoutTally
-from forehint.store.journal import Journal
+from forehint.store.journal import Journal, Row
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -39,6 +39,7 @@ PREDICTOR_SHARE: Final = 0.2
 QUIET_SECONDS: Final = 5.0
 """When no event has come for this long, fewer are worth a snapshot."""
 RETRY_SECONDS: Final = 30
+_MOST_UNLEARNED: Final = 200  # events of a batch when it is answered, which take about 2 ms to learn
 _LOOK_SECONDS: Final = 0.25
 _LOOK_SECONDS_PER_TENANT: Final = 0.002  # each look takes the status of every tenant's file
 _CHECK_SECONDS: Final = 86_400
@@ -73,6 +74,7 @@ class ServedAdvisor(FolderAdvisor):
         self._predictor_mb = PREDICTOR_SHARE * (memory_mb - INTERPRETERS_MB)
         self._relearns = None if pause is None else Schedule(2, pause, 10, pause)
         self._worker, self._turns = Worker(path.absolute()), ThreadPoolExecutor(1, "upkeep")
+        self._journal_turns = ThreadPoolExecutor(1, "journal")
         self._held, self._stopping = ExitStack(), Flag()
         self._stored_at, self._share_held_out = monotonic(), holdout
         self._tally: tuple[HoldoutTally, int, object] | None = None
@@ -120,10 +122,10 @@ class ServedAdvisor(FolderAdvisor):
         """Do slow work in the one thread for it, so that a queue of erasures leaves the others free for questions."""
         return await asyncio.get_running_loop().run_in_executor(self._turns, partial(slow, *arguments, **options))
 
-    def store(self, events: list[Event]) -> int:
-        """Put a batch on disk, and return how many of its events were new. `learn_stored` or any question learns it."""
+    def store(self, events: list[Event], numbered: Callable[[list[Row]], None] = lambda rows: None) -> int:
+        """Put a batch on disk, and return how many of its events were new. The next question learns it."""
         try:
-            new = self._store(events)
+            new = self._store(events, numbered)
         except StorageError as error:
             if not self.is_failing:
                 _log.error("%s", error)
@@ -132,10 +134,33 @@ class ServedAdvisor(FolderAdvisor):
         self.is_failing, self._stored_at = self.is_failing and not new, monotonic()
         return new
 
-    def learn_stored(self) -> bool:
-        """Learn some of what has been stored, and say whether there is more."""
+    async def receive(self, events: list[Event]) -> int:
+        """Store a batch, and learn it between questions. Return once a question could wait for the rest."""
+        loop, last = asyncio.get_running_loop(), 0
+
+        def numbered(rows: list[Row]) -> None:
+            nonlocal last
+            if len(rows) < len(events):  # an earlier batch may have the same events, and this answer stands for it too
+                self._unanswered.clear()
+            elif rows:
+                self._unanswered[last := rows[-1][0]] = rows[0][0] - 1
+
+        try:
+            new = await loop.run_in_executor(self._journal_turns, self.store, events, numbered)
+            while last - self._position > _MOST_UNLEARNED and self._learn_some():
+                await asyncio.sleep(0)
+        finally:
+            self._unanswered.pop(last, None)
+        loop.call_soon(self._learn_rest)  # after the answer has left, while the next batch is stored
+        return new
+
+    def _learn_some(self) -> bool:
         with self._lock:
             return self._learn_written()
+
+    def _learn_rest(self) -> None:
+        if self._learn_some():
+            asyncio.get_running_loop().call_soon(self._learn_rest)
 
     def erased_at(self, tenant: str | None, user: str) -> float:
         """Return when a user or their tenant was last erased, or 0."""
@@ -149,7 +174,7 @@ class ServedAdvisor(FolderAdvisor):
 
     def stats(self) -> dict[str, Any]:
         """Return the content of `/v1/stats`."""
-        self._catch_up()
+        self._catch_up(self._unanswered)
         with self._lock:
             if not self.is_damaged:
                 with self._on_disk():
@@ -222,7 +247,7 @@ class ServedAdvisor(FolderAdvisor):
             _log.error("%s", self._damage)
 
     def _do_what_is_due(self, due: dict[str, float]) -> None:
-        self._catch_up()
+        self._catch_up(self._unanswered)
         position, is_quiet = self._position, monotonic() - self._stored_at > QUIET_SECONDS
         expire_before = None
         if self._keep_seconds is not None and monotonic() >= due["expiry"]:

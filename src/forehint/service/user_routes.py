@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Annotated, Any, Final
 
@@ -142,13 +141,9 @@ def _add_questions(router: APIRouter, advisor: ServedAdvisor) -> None:
 
 def user_routes(advisor: ServedAdvisor) -> APIRouter:
     """Return the routes for events, questions and a user's own corrections."""
-    router, writer = APIRouter(), ThreadPoolExecutor(1, "journal")
+    router = APIRouter()
     event_rate, byte_rate = RateLimit(USER_EVENT_RATE, MAX_BATCH), RateLimit(USER_BYTE_RATE, MAX_BODY)
     erasure_rate = RateLimit(USER_ERASURE_RATE, USER_ERASURES_AT_ONCE)
-
-    def learn_stored() -> None:
-        if advisor.learn_stored():
-            asyncio.get_running_loop().call_soon(learn_stored)
 
     @router.post("/v1/events", response_model=schemas.Receipt, openapi_extra=_batch_schema())
     async def events(request: Request) -> Response:
@@ -165,9 +160,7 @@ def user_routes(advisor: ServedAdvisor) -> APIRouter:
                 event.tenant, _ = on_behalf(caller, event.tenant, event.user)
             if wait := event_rate.wait(own, len(batch)):
                 raise too_often(wait, f"{USER_EVENT_RATE} events")
-        loop = asyncio.get_running_loop()
-        new = await loop.run_in_executor(writer, advisor.store, batch)
-        loop.call_soon(learn_stored)  # after the answer has left. A question that comes first learns them itself.
+        new = await advisor.receive(batch)
         return _json({"accepted": new, "duplicates": len(batch) - new})
 
     _add_questions(router, advisor)

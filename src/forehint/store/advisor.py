@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from threading import Lock
 from typing import TYPE_CHECKING, Final
@@ -20,7 +20,7 @@ from forehint.core.values import Time, as_seconds
 from forehint.store import start, upkeep
 from forehint.store.errors import DamagedStoreError, StorageError
 from forehint.store.folder import Folder
-from forehint.store.journal import Journal
+from forehint.store.journal import Journal, Row
 from forehint.store.migration import make_current
 from forehint.store.replica import Replica
 
@@ -130,15 +130,18 @@ class FolderAdvisor(Replica):
 
     # Storing
 
-    def _store(self, events: list[Event]) -> int:
-        """Put a batch on disk, whole or not at all, and return how many of its events were new."""
+    def _store(self, events: list[Event], numbered: Callable[[list[Row]], None] = lambda rows: None) -> int:
+        """Put a batch on disk, whole or not at all, and return how many of its events were new.
+
+        `numbered` gets their rows before any reader can see them.
+        """
         if self._is_correcting:
             self._finish_correction()
         with self._writing, self._on_disk():
             if self._damage is not None:
                 raise self._damage
             with self._writer.transaction():
-                rows = self._writer.insert(events)
+                numbered(rows := self._writer.insert(events))
             if len(rows) == len(events):
                 self._written += (rows[at : at + _ROWS_AT_ONCE] for at in range(0, len(rows), _ROWS_AT_ONCE))
         return len(rows)

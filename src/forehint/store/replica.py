@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -42,6 +42,8 @@ class Replica(LocalAdvisor):
         self._folder, self._reader = folder, Journal(folder.journal)
         self._written: deque[list[Row]] = deque()
         """Batches that this process has stored and not learned yet. They need not be read back."""
+        self._unanswered: dict[int, int] = {}
+        """Batches whose sender has not yet been told that they are stored. No question waits for them."""
         self._damage: DamagedStoreError | None = None
         self._reading = Lock()
         """Is held while insights or a training log are read, so that no fork copies the connection for the latter."""
@@ -114,18 +116,25 @@ class Replica(LocalAdvisor):
                 self._take(event, number)
         return True
 
-    def _catch_up(self) -> None:
-        """Learn all that any process has stored or corrected. Once the journal is damaged, go on without it."""
+    def _catch_up(self, unanswered: Mapping[int, int] = {}) -> None:
+        """Learn all that any process has stored or corrected. Once the journal is damaged, go on without it.
+
+        Batches at the journal's end that are `unanswered` are left. It gives the row before each, by its last row.
+        """
         with self._lock:
-            while self._learn_written():
-                pass
             if self._damage is None:
                 with suppress(DamagedStoreError), self._on_disk():
                     last, generation, expired = self._reader.head()
+                    while (before := unanswered.get(last)) is not None:
+                        last = before
+                    while self._position < last and self._learn_written():
+                        pass
                     if generation > self._generation or self._position < expired:
                         self._load()
                     elif self._position < last:
                         self._replay(last)
+            while self._damage is not None and self._learn_written():
+                pass
 
     def _save_snapshot(self) -> bool:
         """Write a snapshot if there is room, and say whether there was. The folder must be held for maintenance."""
@@ -143,7 +152,7 @@ class Replica(LocalAdvisor):
         return True
 
     def _ask(self, question: str, key: SessionKey, options: dict[str, Any]) -> Any:
-        self._catch_up()
+        self._catch_up(self._unanswered)
         return super()._ask(question, key, options)
 
     def _session_events(self, key: SessionKey) -> list[Event]:

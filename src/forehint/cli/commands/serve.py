@@ -46,6 +46,7 @@ def run(
     ] = None,
 ) -> None:
     """Learn from events and answer over HTTP. The owner's token is read from FOREHINT_TOKEN."""
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # the first write to a huge page pauses questions for 4 ms
     from forehint.service.serve import serve
     from forehint.web import OWNER_RATE, TOKEN_VARIABLE, Access
 
