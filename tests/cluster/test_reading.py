@@ -76,6 +76,11 @@ def test_every_row_is_accounted_for(client, tmp_path):
     assert set(log.account.reasons) == {"empty row", "no action", "unreadable time", "too many fields", "duplicate"}
 
 
+def test_an_exclusion_that_matches_nothing_gets_a_caution(client, tmp_path):
+    with pytest.warns(fh.ReadingWarning, match="left out nothing"):
+        cluster.read_log(client, write(tmp_path, "action\nview\n"), exclude="View")
+
+
 def test_one_plan_holds_for_all_pieces(client, tmp_path, monkeypatch):
     """One row of the second file shows the order of dates, the lifecycle and that cases pass between people."""
     monkeypatch.setattr("forehint.cluster.reading.SAMPLED_ROWS", 1)

@@ -189,11 +189,6 @@ def test_an_exclusion_that_matches_nothing_gets_a_caution():
         read_log({"action": ["view"]}, exclude="View")
 
 
-def test_the_clock_of_a_game_is_pointed_out():
-    with pytest.warns(ReadingWarning, match="Found no time. If 'eventSec'"):
-        read_log({"event": ["pass", "shot"] * 20, "eventSec": [n % 20 * 2.5 for n in range(40)]})
-
-
 def test_a_star_takes_the_columns_that_may_tell_something():
     roles = {"session": "{session}", "time": "{time}", "action": "{verb}"}
     useless = {

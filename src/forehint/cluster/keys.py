@@ -10,7 +10,8 @@ import numpy as np
 
 from forehint.core._hashes import digests
 from forehint.readers.labels import combinations, marked
-from forehint.readers.plan import CaseSurvey, ids, session_ids
+from forehint.readers.plan import ids, session_ids
+from forehint.readers.planning import CaseSurvey
 from forehint.readers.users import UNKNOWN, named_users, resolved_users
 
 if TYPE_CHECKING:

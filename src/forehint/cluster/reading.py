@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate, chain, pairwise
@@ -16,9 +15,9 @@ from forehint.cluster.partitions import ROWS, PartitionedLog
 from forehint.cluster.tasks import Tasks
 from forehint.core.checks import check_count
 from forehint.core.progress import Progress, part_of, silent
-from forehint.readers import Options, Plan, ReadingWarning, Table, build_log, make_plan, shards
-from forehint.readers.plan import CaseSurvey
-from forehint.readers.read import SAMPLED_FILES, alignments
+from forehint.readers import Options, Plan, Table, build_log, make_plan, shards
+from forehint.readers.planning import CaseSurvey
+from forehint.readers.read import SAMPLED_FILES, alignments, announce
 from forehint.readers.table import stack
 from forehint.readers.users import Links
 
@@ -71,9 +70,8 @@ def read_log(
     parts = pieces.shuffle(partitions or count_partitions(pieces.rows, len(tasks.workers)))
     del pieces  # so that Dask may drop each one that has been dealt out
     log = PartitionedLog(tasks, parts)
-    account = log.take_census(part_of(progress, 1, 2)).account
-    for caution in account.cautions if account else ():
-        warnings.warn(caution, ReadingWarning, stacklevel=2)
+    if account := log.take_census(part_of(progress, 1, 2)).account:
+        announce(account)
     return log
 
 

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from forehint.readers.findings import find_leaks, find_warnings
     from forehint.readers.masking import mask_secrets
     from forehint.readers.options import Options
-    from forehint.readers.plan import Plan, make_plan
+    from forehint.readers.plan import Plan
+    from forehint.readers.planning import make_plan
     from forehint.readers.read import load_table, read_log, read_table
     from forehint.readers.table import Table
 else:
@@ -26,7 +27,8 @@ else:
         findings="find_leaks find_warnings",
         masking="mask_secrets",
         options="Options",
-        plan="Plan make_plan",
+        plan="Plan",
+        planning="make_plan",
         read="load_table read_log read_table",
         table="Table",
     )

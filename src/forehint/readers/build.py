@@ -61,6 +61,7 @@ class Builder:
         """The actions before page views were named by their pages."""
         if plan.has_pages:
             views = [marked(column, web.is_page_view) for column in (self.labels["action"], *self._kinds())]
+            views += [self.labels["action"].codes == MISSING] * plan.blanks_are_views
             self.labels["action"] = overlay(self.labels["action"], self.labels["page"], np.any(views, axis=0))
 
     def _kinds(self) -> list[Column]:

@@ -1,4 +1,4 @@
-"""Scores columns for the roles of time, user, session and action, by their names and by what is in them.
+"""Scores columns for the roles of user, session and action, by their names and by what is in them.
 
 A score is a sum of points, and 0 or less rules a column out. A usual name gives 4 to 8 points, a telling word in a
 name 2 to 4.5, and content about as much again. `roles.py` gives each role to the column with the best score.
@@ -7,32 +7,33 @@ name 2 to 4.5, and content about as much again. `roles.py` gives each role to th
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from forehint.core.values import IDLE_SECONDS
-from forehint.readers.names import has_word, normal, usual_rank, words
-from forehint.readers.profiles import MOSTLY, Profile, TableSample
-from forehint.readers.times import DAY, YEAR_1995, YEAR_2040, is_plain, middle
+from forehint.readers.names import has_any, has_word, is_quantity, is_silent, normal, usual_rank, words
+from forehint.readers.profiles import ENOUGH, MOSTLY, Profile, TableSample
+from forehint.readers.time_evidence import is_dated, is_day, restarts, runs_one_way
+from forehint.readers.times import DAY, middle
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-ENOUGH = 10
-"""With fewer rows, or pairs of rows, than this, content shows nothing."""
 CERTAIN = 20.0
 """The score of a column that has the role's own name."""
 WORDED = 4.5
 """The points for a word that names the role."""
 OWNER = 2.5
 """The points that an id needs to be a user or a case, where its name says nothing."""
+EARLY = 3
+"""Exports mostly put a user or a case among so many first columns. In a short one, chance makes others look like it."""
 MOST_CATEGORIES = 100
 """Ids with more values than this name things, and not kinds of thing."""
 IDS = ("id", "integer")
 LABELS = (*IDS, "words")
+OUTLINE = re.compile(r"\d\d?(?:\.\d\d?)+")
+"""A number that is a name, as in step 1.12."""
 ACTION_SHAPES = {"page": 1.5, "words": 1.0, "id": -0.5, "integer": -1.0, "flag": -2.0}
 
 
@@ -45,116 +46,33 @@ def name_points(role: str, name: str) -> float:
     return WORDED * (has_word(role, name) or (role == "session" and has_word("case", name)))
 
 
-def _has_any(name: str, *kinds: str) -> bool:
-    return any(has_word(kind, name) for kind in kinds)
-
-
-def _is_unnamed(name: str) -> bool:
-    """Return whether a name says nothing against the column's being the id of a person or a case."""
-    return not _has_any(name, "action", "page", "thing", "quantity", "attribute", "order", "time")
-
-
 def _id_points(role: str, column: Profile) -> float:
     """Return the points of a column's name or, where that says nothing, of the word with which its ids start."""
-    is_silent = _is_unnamed(column.name) and not _has_any(column.name, "user", "staff", "session", "case")
-    return name_points(role, column.name) or (is_silent and min(name_points(role, column.prefix), WORDED - 1))
+    says_nothing = is_silent(column.name) and not has_any(column.name, "user", "staff", "session", "case")
+    return name_points(role, column.name) or (says_nothing and min(name_points(role, column.prefix), WORDED - 1))
 
 
-def _is_quantity(name: str) -> bool:
-    return has_word("quantity", name, anywhere=True)
+def _thing_points(name: str) -> float:
+    """Return the points for naming what may be the action, or for a hint of it, as in `Tipo operazione`."""
+    if has_word("status", name):  # it is the action of a ticket, but elsewhere only an action's result
+        return 2.0
+    return 2.5 if has_any(name, "page", "thing") else has_word("kind", name, anywhere=True)
+
+
+def _is_count(column: Profile) -> bool:
+    """Return whether whole numbers are named as times or in the plural, as `clicks` is, and so are no codes."""
+    is_plural = re.search(r"[^isu ]s( num(ber)?)?$", words(column.name))
+    return column.shape == "integer" and bool(is_plural or has_word("time", column.name, anywhere=True))
 
 
 def is_id(column: Profile) -> bool:
     """Return whether values are codes, or whole numbers that are long or named as ids."""
-    if column.shape != "integer":
-        return column.shape == "id"
+    if column.shape != "integer":  # labels such as `Door_12` and `Light_3` start with many different words
+        worded = [word[0] for value in column.values if (word := re.match(r"[A-Z][a-z]{3,}(?=[_ ])", value))]
+        return column.shape == "id" and (len(set(worded)) < 3 or 2 * len(worded) < len(column.values))
     lengths = sorted(len(value.removesuffix(".0")) for value in column.values)
     is_long = lengths[0] >= 3 if not words(column.name) else lengths[len(lengths) // 10] >= 4
     return is_long or has_word("neutral", column.name) or words(column.name).endswith("id")
-
-
-def _rising(values: NDArray[np.float64]) -> bool:
-    """Return whether values mostly run one way down the file."""
-    steps = np.diff(values[~np.isnan(values)])
-    return len(steps) >= ENOUGH and max((steps >= 0).mean(), (steps <= 0).mean()) >= MOSTLY
-
-
-def _is_day(seconds: NDArray[np.float64]) -> bool:
-    return bool((seconds[~np.isnan(seconds)] % DAY == 0).all())
-
-
-def _is_dated(sample: TableSample, column: Profile, time_format: str | None) -> bool:
-    """Return whether a column holds dates or moments. Numbers must be too large for a duration, and be no ids."""
-    is_named = usual_rank("time", column.name) is not None or has_word("time", column.name, anywhere=True)
-    if column.shape not in ("date", "integer", "number") and not (is_named and time_format):
-        return False
-    seconds = sample.seconds((column.name,), time_format)
-    seconds = seconds[~np.isnan(seconds)]
-    if column.shape == "date" or not len(seconds):
-        return column.shape == "date" and (is_named or len(seconds) >= MOSTLY * column.counts.sum())
-    if is_named:
-        return bool(middle(seconds) > 1e8) and not _has_any(column.name, "neutral", "staff")
-    is_other = _has_any(column.name, "neutral", "user", "session", "case", "work", "device") or not _is_unnamed(
-        column.name
-    )
-    in_range = YEAR_1995 <= seconds.min() <= seconds.max() < YEAR_2040 and is_plain(column.column)
-    return bool(in_range and not is_other and column.distinct >= ENOUGH)
-
-
-def date_for(sample: TableSample, clock: str, free: Iterable[Profile], time_format: str | None) -> tuple[str, ...]:
-    """Return the column of dates, if any, that goes with one of times of day: the one that is named most like it."""
-    days = [
-        column.name
-        for column in free
-        if _is_dated(sample, column, time_format) and _is_day(sample.seconds((column.name,), time_format))
-        if not has_word("unrelated", column.name, anywhere=True)
-    ]
-    days.sort(key=lambda day: -SequenceMatcher(None, words(day), words(clock).replace("time", "date")).ratio())
-    return tuple(days[:1])
-
-
-def time_scores(sample: TableSample, free: list[Profile], time_format: str | None) -> dict[tuple[str, ...], float]:
-    """Score each column, or date with a time of day. The event's own time is the one that changes most often."""
-    scores, distinct = {}, {}
-    for column in free:
-        name, rank = column.name, usual_rank("time", column.name)
-        points = 3.2 - 0.2 * rank if rank is not None else 1.5 * has_word("time", name, anywhere=True)
-        points -= 0.7 * has_word("later", name, anywhere=True) + 6 * has_word("unrelated", name, anywhere=True)
-        is_duration = rank is None and _is_quantity(name) and not has_word("time", name)
-        names: tuple[str, ...] = (name,)
-        if column.shape == "clock" and not is_duration:
-            names = (*date_for(sample, name, free, time_format), name)
-        if names[1:] or _is_dated(sample, column, time_format):
-            seconds = sample.seconds(names, time_format)
-            distinct[names] = int((np.diff(np.sort(seconds)) > 0).sum()) + 1
-            points += 3 if not _is_day(seconds) else 1.5 if distinct[names] > 1 else 0.5
-        elif normal(name) == "day":
-            continue
-        elif rank is None:  # a time of day, or a count from some start, must run one way
-            if is_duration or column.shape not in ("clock", "integer", "number"):
-                continue
-            if not (points > 0 or column.shape == "clock") or not _rising(sample.seconds(names, time_format)):
-                continue
-            points = 1.0
-        scores[names] = points * max(column.filled, 0.1)
-    for place, (names, count) in enumerate(distinct.items()):
-        if usual_rank("time", names[-1]) in (0, 1):
-            continue
-        scores[names] *= 0.97**place  # a start mostly stands before its end
-        scores[names] *= max(count / max(distinct.values()), 1e-3) ** (0.25 if len(sample) >= ENOUGH else 0)
-    best = max(distinct, key=scores.__getitem__, default=())
-    for names in distinct.keys() - {best} if len(sample) >= ENOUGH else ():  # nearly the same times are no rival
-        if middle(abs(sample.seconds(names, time_format) - sample.seconds(best, time_format))) < IDLE_SECONDS:
-            del scores[names]
-    return scores
-
-
-def may_be_time(column: Profile) -> bool:
-    """Return whether a column's values look like moments, whether or not they can be read."""
-    moments = sum(bool(re.search(r"\w\W+\w*\d\d?:\d\d", value[:60])) and len(value) < 60 for value in column.values)
-    if column.shape in ("integer", "number"):  # a game's clock may start again, so it is only pointed out
-        return has_word("ticks", column.name) and column.repeats < 0.9 and _rising(column.numbers)
-    return column.shape == "date" or (column.shape in LABELS and 2 * moments > len(column.values))
 
 
 def _clustering(codes: NDArray[np.int32]) -> float:
@@ -198,11 +116,19 @@ class Timeline:
         """Score a column that is named like a person. `kind` may also be `staff` or `device`."""
         points = _id_points(kind, column)
         if usual_rank(kind, column.name) is None:
-            if column.shape not in (IDS if kind == "device" else (*LABELS, "address")) or _is_quantity(column.name):
+            if column.shape not in (IDS if kind == "device" else (*LABELS, "address")) or is_quantity(column.name):
                 return 0
             if kind == "device" and not is_id(column) and column.distinct > 2 and not column.is_grouped:
                 points *= 2 * column.counts.max() < column.counts.sum()  # or else it numbers kinds of device
             points *= column.filled > 0.05
+        if (
+            normal(column.name) == "uid"
+            and len(self.sample) >= 2 * ENOUGH
+            and column.repeats < 0.1 * self.sample.coverage
+        ):
+            return 0  # it is the row's unique id
+        if column.shape == "flag" and points < 7.5:  # it says whether somebody took part, and not who
+            return 0
         return points and points + column.filled + (column.shape in IDS) / 4
 
     def session(self, column: Profile) -> float:
@@ -213,27 +139,27 @@ class Timeline:
             return 0 if is_own and self.seconds is not None and points < CERTAIN else points
         if column.shape not in LABELS or column.filled < 0.5 or column.repeats < 0.2 * self.sample.coverage:
             return 0
-        if _is_quantity(column.name) or (column.shape not in IDS and column.distinct <= 5):
+        if is_quantity(column.name) or (column.shape not in IDS and column.distinct <= 5):
             return 0
         if points:
             return points + column.filled + column.entropy / 20
-        is_group = _has_any(column.name, "work", "play") or words(column.name) == "number"
+        is_group = has_any(column.name, "work", "play") or words(column.name) == "number"
         if not is_group or column.shape not in IDS or column.distinct < 2 or self.clustering(column) < 0.3:
             return 0
         return 2 + self.clustering(column)
 
     def owner(self, column: Profile, is_first: bool) -> float:
         """Score a column whose name says nothing: a user or case is an id whose rows cluster in time."""
-        if len(self.sample) < ENOUGH or column.shape not in LABELS or not _is_unnamed(column.name):
+        if len(self.sample) < ENOUGH or column.shape not in LABELS or not is_silent(column.name) or _is_count(column):
             return 0
-        if (
-            column.distinct < 2
-            or column.repeats < (0.03 if is_first else 0.3) * self.sample.coverage
-            or column.filled < 0.5
-        ):
+        if column.repeats < (0.03 if is_first else 0.3) * self.sample.coverage or column.filled < 0.9:
             return 0
-        points = 1.5 if is_id(column) else 0.5 if column.shape == "integer" else -1
-        points += 3 * self.clustering(column) + is_first + column.is_grouped
+        is_early = column.name in self.sample.table.names[:EARLY] or words(column.name).endswith("id")
+        if column.distinct < 3 - is_id(column) or not (is_early or len(self.sample) >= 20 * ENOUGH):
+            return 0
+        points = 1.5 if is_id(column) else 0.5 if column.shape == "integer" and column.distinct > 3 else -1
+        points += 3 * self.clustering(column) + is_first * is_early + column.is_grouped
+        points -= 2 * (not column.is_grouped and column.counts.max() > 0.6 * column.counts.sum())
         return points + np.log2(column.distinct) / 20 + column.repeats / 2 - 0.25
 
     def is_crowd(self, column: Profile) -> bool:
@@ -259,7 +185,7 @@ class Timeline:
         """Return whether an id's rows seldom have a long pause between them, so that it is a visit and no user."""
         if (
             self.seconds is None
-            or _is_day(self.seconds)
+            or is_day(self.seconds)
             or not np.ptp(self.seconds[np.isfinite(self.seconds)]) > DAY / 8
         ):
             return False
@@ -283,22 +209,31 @@ class Timeline:
         """Score a column as the action: a label that repeats, changes within a case, and does not follow the clock."""
         points = name_points("action", column.name)
         if usual_rank("action", column.name) is None:
-            if column.shape not in ACTION_SHAPES:
+            is_outline = points and all(map(OUTLINE.fullmatch, column.values))
+            if column.shape not in ACTION_SHAPES and not is_outline:
                 return 0
-            if column.shape in (*IDS, "flag") and _is_quantity(column.name) and not has_word("neutral", column.name):
+            if column.shape in (*IDS, "flag") and is_quantity(column.name) and not has_word("neutral", column.name):
                 return 0
-            if not points and _has_any(column.name, "attribute", "user", "staff", "session", "order"):
+            if _is_count(column):
                 return 0
-            points = points or 2.5 * _has_any(column.name, "page", "thing")
+            if not points and has_any(column.name, "attribute", "user", "staff", "session", "order"):
+                return 0
+            points = points or _thing_points(column.name)
         if len(self.sample) < ENOUGH:
             return points and points + ACTION_SHAPES.get(column.shape, 0) / 10
         if len(self.sample) >= 10 * ENOUGH and self._counts_rows(column, owner):
             return points and 0.1
         changes = self.changes(column, owner)
         shape = "flag" if column.distinct == 2 and points < WORDED else column.shape
-        content = ACTION_SHAPES.get(shape, -2) + 0.3 * min(column.entropy, 5) - 8 * (1 - column.filled)
+        content = (
+            ACTION_SHAPES.get(shape, -1 if shape == "number" else -2)
+            + 0.3 * min(column.entropy, 5)
+            - 8 * (1 - column.filled)
+        )
         content += 2 * min(column.repeats / 0.6, 1) if column.repeats > 0.02 else -3
         content += 1.5 * min(changes / 0.2, 1) if changes and not self._follows_clock(column) else -5
+        is_code = column.shape == "id" or words(column.name).endswith("id")
+        content -= 3 * (is_code and "event" in words(column.name) and column.repeats < MOSTLY)  # ids of single events
         content += bool(owner and self.is_case(owner, column))
         content -= 1.5 * has_word("attribute", column.name, anywhere=True)  # as in `Contexto del evento`
         return max(points + content, 0.1) if points else content - 1.5
@@ -331,8 +266,8 @@ class Timeline:
             return False
         is_code = column.shape == "id" or words(column.name).endswith("id") or has_word("order", column.name)
         if column.shape in ("integer", "number") and not is_code:
-            is_counter = column.repeats < 0.5 and _rising(column.numbers)
-            return not is_counter and not _is_dated(self.sample, column, None)
+            is_counter = column.repeats < 0.5 and runs_one_way(column.numbers)
+            return not is_counter and not is_dated(self.sample, column, None)
         owners = np.arange(len(self.sample)) if session is None else session.codes
         pairs = np.sort((column.codes.astype(np.int64) << 32 | owners + 1)[column.codes >= 0])
         is_shared = np.count_nonzero(np.diff(pairs)) + 1 >= 2 * column.distinct
@@ -353,6 +288,17 @@ class Timeline:
         if (~tied).sum() < ENOUGH:
             return is_named and (rise[~tied] > 0).all() and (self.seconds is not None or len(rise) >= ENOUGH)
         return (1 + is_named) * ((rise[~tied] > 0).mean() >= (0.9 if is_named else 0.98))
+
+    def restarts(self, owner: Profile | None) -> NDArray[np.bool_]:
+        """Mark those of an owner's steps in the file at which the clock starts again."""
+        seconds = np.zeros(len(self.sample)) if self.seconds is None else self.seconds
+        return restarts(*(seconds[rows] for rows in self.steps(owner, in_file=True)))
+
+    def period(self, column: Profile, owner: Profile | None) -> float:
+        """Score a column that changes where the clock starts again and seldom elsewhere, as a match's half does."""
+        before, after = self.steps(owner, in_file=True)
+        changes, falls = column.codes[before] != column.codes[after], self.restarts(owner)
+        return falls.sum() / changes.sum() - 0.3 if column.filled == 1 and changes[falls].mean() > MOSTLY else 0
 
     def runs_backwards(self, owner: Profile | None) -> bool:
         """Return whether the file has its newest rows first."""

@@ -19,7 +19,7 @@ NAMES_SHOWN = 25
 """Columns that a message lists."""
 MOST_COLUMNS = 300
 """Columns that can get a role without a usual name, counted from the first."""
-DESCRIBED = ("action", "page", "thing", "attribute")
+DESCRIBED = ("action", "page", "thing", "status", "attribute")
 """Kinds of word that may be followed by a `describing` one."""
 LONGEST_NAME = 100
 """Characters of a name in which words are sought."""
@@ -59,7 +59,7 @@ def usual_rank(role: str, name: str) -> int | None:
 @lru_cache(maxsize=4096)
 def words(name: str) -> str:
     """Return the words of a name in lower case, such as `server timestamp` for `ServerTimestamp (UTC)`."""
-    name = re.sub(r" [(\[][^()\[\]]*[)\]]\s*$", "", unicodedata.normalize("NFC", name[-LONGEST_NAME:]))
+    name = re.sub(r" [(\[][^()\[\]]*[)\]]\s*$", "", unicodedata.normalize("NFKC", name[-LONGEST_NAME:]))
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name)
     return " ".join(re.findall(r"[^\W\d_]+", spaced.lower()))
 
@@ -97,6 +97,21 @@ def has_word(kind: str, name: str, *, anywhere: bool = False) -> bool:
         if is_known and before not in ("in", "per"):  # as in `events_per_session`
             return True
     return False
+
+
+def has_any(name: str, *kinds: str) -> bool:
+    """Return whether the last word of a name that counts is of any of some kinds."""
+    return any(has_word(kind, name) for kind in kinds)
+
+
+def is_quantity(name: str) -> bool:
+    """Return whether any word of a name speaks of an amount."""
+    return has_word("quantity", name, anywhere=True)
+
+
+def is_silent(name: str) -> bool:
+    """Return whether a name says nothing against the column's being the id of a person or a case."""
+    return not has_any(name, "action", "page", "thing", "status", "quantity", "attribute", "order", "time")
 
 
 def listed(names: Iterable[str]) -> str:

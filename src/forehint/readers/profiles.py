@@ -27,11 +27,12 @@ LONGEST = 200
 MONTH = f"(?i:{'|'.join(sorted({name[:3] for month in times.MONTHS for name in month.split()}))})"
 SHAPES = {
     "flag": r"(?i:true|false|yes|no|on|off|[ynft01])",
-    "clock": rf"{times.CLOCK}(?:[.,]\d+)?\s?(?i:[ap]\.?m\.?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?",
+    "clock": rf"\d?{times.CLOCK}(?:[.,]\d+)?\s?(?i:[ap]\.?m\.?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?",
     "list": r"""\[["'{\]].*""",
     "address": r"\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|(?:[0-9a-fA-F]{0,4}:){2,7}[0-9a-fA-F.]{0,15}",
     "date": (
-        r"(?:\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(?:\d\d)?|\d{8}[T _]\d{4,6})(?!\d|\.\d+\.).*"
+        r"(?:\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(?:\d\d)?|\d{8}[T _-]\d\d:?\d{2,4})"
+        r"(?!\d|\.\d+\.).*"
         rf"|(?:\w+,? )?(?:\d\d?\w{{0,2}}[ ./-]+(?:de )?{MONTH}|{MONTH}\w*\.? +\d).*\d\d.*"
     ),
     "integer": r"-?\d+(?:\.0)?",
@@ -41,8 +42,11 @@ SHAPES = {
 }
 """What values can look like. A column has the first shape that most of its values have, and otherwise is `words`."""
 _SHAPES = {shape: re.compile(pattern, re.DOTALL).fullmatch for shape, pattern in SHAPES.items()}
+_HOST = re.compile(r"[\w-]+(?:\.[\w-]+){2,}").fullmatch
 _BRACKETED = re.compile(r"^\[(\w[^\]]*)\]?$")
 MOSTLY = 0.8
+ENOUGH = 10
+"""With fewer rows, or pairs of rows, than this, content shows nothing."""
 
 NOBODY = frozenset(("NA", "N/A", "n/a", "<NA>", "NULL", "null", "None", "NaN", "nan", "undefined", "-", "?", r"\N"))
 """What exports write in place of an id that they do not have."""
@@ -116,8 +120,10 @@ class Profile:
     @property
     def has_addresses(self) -> bool:
         """Whether the values are IP addresses, some of which a server may have replaced by host names."""
-        count = sum(map(bool, map(_SHAPES["address"], self.values))) if self.shape in ("id", "words") else 0
-        return self.shape == "address" or 10 * count > len(self.values)
+        if self.shape not in ("id", "words"):
+            return self.shape == "address"
+        addresses, hosts = (sum(map(bool, map(fits, self.values))) for fits in (_SHAPES["address"], _HOST))
+        return 10 * addresses > len(self.values) or (addresses > 0 and hosts > MOSTLY * len(self.values))
 
     @cached_property
     def prefix(self) -> str:
@@ -159,7 +165,7 @@ class Profile:
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
         """The values as numbers, NaN where they are none."""
-        numbers = [float(label) if re.fullmatch(r"-?\d+\.?\d*", label) else np.nan for label in self.labels]
+        numbers = [float(label) if re.fullmatch(r"\s*-?\d+\.?\d*\s*", label) else np.nan for label in self.labels]
         return np.array([*numbers, np.nan])[self.codes]
 
 

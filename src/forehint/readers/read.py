@@ -15,6 +15,7 @@ import pyarrow as pa
 from forehint.core.errors import InputError
 from forehint.core.log import GROUPS, Log
 from forehint.core.values import IDLE_SECONDS, Time
+from forehint.readers.account import Account
 from forehint.readers.build import extract_events
 from forehint.readers.errors import ReadingWarning
 from forehint.readers.evidence import name_points
@@ -23,7 +24,7 @@ from forehint.readers.formats.frames import in_memory, is_frame, read_frame
 from forehint.readers.names import MOST_COLUMNS, Wanted, flat, listed, only, spelled
 from forehint.readers.options import EVERY_COLUMN, KEYWORDS, ROLES, Columns, Options, Values, Where
 from forehint.readers.ordering import arrange
-from forehint.readers.plan import make_plan
+from forehint.readers.planning import make_plan
 from forehint.readers.profiles import SAMPLE_ROWS
 from forehint.readers.roles import Assignment, find_convention, likeliest
 from forehint.readers.sources import find_sources
@@ -201,12 +202,17 @@ def read_log(
     events = extract_events(rows, make_plan(rows, options))
     del rows  # its text is larger than the log, and sorting needs the room
     pa.default_memory_pool().release_unused()
-    if options.excluded and "filtered by --exclude" not in events.log.account.reasons:
-        some = listed(events.log.column("action").labels[:8])
-        events.log.account.cautions.append(f"--exclude left out nothing. Some actions are {some or 'missing'}.")
-    for caution in events.log.account.cautions:
-        warnings.warn(caution, ReadingWarning, stacklevel=2)
+    announce(events.log.account, events.log.column("action").labels)
     return arrange(events)
+
+
+def announce(account: Account, actions: Sequence[str] = ()) -> None:
+    """Warn the caller of `read_log` of each caution about a whole log, some of whose `actions` may be given."""
+    if account.plan.options.excluded and "filtered by --exclude" not in account.reasons:
+        some = f" Some actions are {listed(actions[:8])}." if actions else ""
+        account.cautions.append(f"--exclude left out nothing.{some}")
+    for caution in account.cautions:
+        warnings.warn(caution, ReadingWarning, stacklevel=3)
 
 
 def read_table(source: Any, columns: Sequence[str], **options: Any) -> Table:

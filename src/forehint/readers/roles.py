@@ -9,22 +9,24 @@ from typing import Any
 
 from forehint.core.errors import InputError
 from forehint.core.log import GROUPS
-from forehint.readers.evidence import (
-    CERTAIN,
-    ENOUGH,
-    OWNER,
-    WORDED,
-    Timeline,
-    date_for,
-    is_id,
-    may_be_time,
-    name_points,
-    time_scores,
+from forehint.readers.evidence import CERTAIN, IDS, OWNER, WORDED, Timeline, is_id, name_points
+from forehint.readers.names import (
+    conventions,
+    flat,
+    has_any,
+    has_word,
+    is_quantity,
+    is_silent,
+    listed,
+    normal,
+    only,
+    spelled,
+    usual_rank,
 )
-from forehint.readers.names import conventions, flat, has_word, listed, normal, only, spelled, usual_rank
 from forehint.readers.options import EVERY_COLUMN, ROLES, Options, option
-from forehint.readers.profiles import Profile, TableSample
+from forehint.readers.profiles import ENOUGH, MOSTLY, Profile, TableSample
 from forehint.readers.table import Table
+from forehint.readers.time_evidence import date_for, may_be_time, time_scores
 from forehint.readers.web import is_page_view
 
 BY_NAME = ("state", "next_state", "goal", "cost", "lifecycle", "event_id", "deleted")
@@ -32,8 +34,8 @@ BY_NAME = ("state", "next_state", "goal", "cost", "lifecycle", "event_id", "dele
 SHOWN = ("action", *(role for role in ROLES if role != "action"), "page", "kind", "device", "agent", "event_id")
 ALL = (*SHOWN, "lifecycle", "deleted", "author", *GROUPS, "order")
 """Every role, in the order in which they are shown. `conventions.toml` explains those that have no option."""
-CLOSE = 0.75
-"""A column with this share of the best score is named as a rival."""
+CLOSE, CLOSE_TO_GUESS = 0.75, 0.45
+"""A column with this share of the best score is named as a rival. Less will do for an action with no usual name."""
 MOST_RIVALS = 3
 LEAST_CLUSTERING = 0.4
 
@@ -94,7 +96,9 @@ class Assignment:
         """The roles whose columns have names that say nothing."""
         self.also_useful: list[str] = []
         """Columns that have no role, and were evidence for one."""
-        self.are_cases = self.are_visitors = self.has_views = False
+        self.are_cases = self.are_visitors = self.has_views = self.blanks_are_views = False
+        self.stands_in = False
+        """Whether the user is a device or the like."""
         self.are_requests = table.parts[0].format == "access"
         self._take_known(table)
         self._take_time()
@@ -103,9 +107,11 @@ class Assignment:
         self._take_ids()
         if "action" not in self.roles:
             self._take("action", self._action_scores(self.profile("session", "user")))
+        self._take_period()
         self._take_pages()
         self._take_by_name(table)
         self._take_helpers()
+        self._note_spare_ids()
         if options.takes_every_column:
             self._take_other_details()
 
@@ -124,7 +130,7 @@ class Assignment:
             return role not in self.by_content
         name = self.roles[role][0]
         is_given = self.options.action is not None or role in self.sample.table.roles or self.are_requests
-        return is_given or bool(name_points(role, name)) or has_word("page", name) or has_word("thing", name)
+        return is_given or bool(name_points(role, name)) or has_any(name, "page", "thing", "status")
 
     def _free(self) -> list[Profile]:
         taken = set(flat(self.roles.values()))
@@ -151,8 +157,10 @@ class Assignment:
         if not ranked:
             return False
         best, *others = ranked
-        close = [names for names in others if scores[names] >= CLOSE * scores[best] and names[0] not in best]
-        if (rank := usual_rank(role, best[-1])) is not None and role != "action":
+        is_guess = role == "action" and usual_rank(role, best[0]) is None
+        least = scores[best] * (CLOSE_TO_GUESS if is_guess else CLOSE)
+        close = [names for names in others if scores[names] >= least and names[0] not in best]
+        if (rank := usual_rank(role, best[-1])) is not None and role != "action" and normal(best[-1]) != "date":
             close = [names for names in close if usual_rank(role, names[-1]) == rank]  # only one as usual casts doubt
         if role != "action":
             columns, chosen = [self.sample.profiles[names[-1]] for names in close], self.sample.profiles[best[-1]]
@@ -223,7 +231,7 @@ class Assignment:
             return
         self._take_best("user", evidence.user, self._unclaimed())
         self._take_visitor()
-        self._take_best("user", partial(evidence.user, kind="device"), self._unclaimed())
+        self.stands_in = self._take_best("user", partial(evidence.user, kind="device"), self._unclaimed())
         if not self.are_requests:
             self._take_unnamed_ids()
         self._settle_session()
@@ -252,7 +260,9 @@ class Assignment:
         addresses = [c for c in free if c.has_addresses or has_word("address", c.name) or c.name == logged]
         if user and user.shape == "address":
             addresses, user = [user], None
-        address = max(addresses, key=lambda column: column.distinct, default=None)
+        address = max(
+            addresses, key=lambda c: (c.name == logged or has_word("address", c.name), c.distinct), default=None
+        )
         if address and not (user and (self.options.user is not None or usual_rank("user", user.name) == 0)):
             action, _ = self._likeliest_action(None)
             self.are_requests |= action is not None and action.shape == "page"
@@ -271,12 +281,12 @@ class Assignment:
         if self.roles.keys() >= {"user", "session"}:
             return
         evidence, user, session = self.evidence, self.profile("user"), self.profile("session")
-        varied = (column.name for column in self._free() if column.repeats and column.distinct > 1)
-        first = None if user or session else next(varied, None)  # after any times and numbers of rows
         free = [column for column in self._unclaimed() if not has_word("staff", column.name)]
         action = self._likeliest_action(None)[0]
         if action and (self.options.action or name_points("action", action.name)):  # its own id is nobody's
             free = [column for column in free if not column.groups_like(action)]
+        varied = (c.name for c in free if c.repeats and c.distinct > 1 and c.shape != "date")
+        first = None if user or session else next(varied, None)  # after any times and numbers of rows
         points = {column: evidence.owner(column, column.name == first) for column in free}
         scores = {column: points[column] - OWNER for column in sorted(free, key=lambda column: -points[column])}
         scores = {column: score for column, score in scores.items() if score > 0}
@@ -285,10 +295,13 @@ class Assignment:
             # A column that clusters may yet be the only good action, so the two are chosen together.
             totals = {owner: scores[owner] + self._likeliest_action(owner)[1] for owner in list(scores)[:MOST_RIVALS]}
             owner = max(totals, key=totals.__getitem__, default=None)
-            if owner is None or totals[owner] < self._likeliest_action(None)[1]:
+            is_only_action = action is not None and self._likeliest_action(owner)[0] is None
+            if owner is None or is_only_action or totals[owner] < self._likeliest_action(None)[1]:
                 return
             is_session = evidence.is_brief(owner) or self._is_case(owner)
-            is_user = owner.name == first or owner.is_grouped or evidence.clustering(owner) > LEAST_CLUSTERING
+            is_label = not is_id(owner) and owner.shape != "integer" and evidence.seconds is not None
+            is_user = owner.name == first or evidence.clustering(owner) > LEAST_CLUSTERING
+            is_user = owner.is_grouped or (is_user and (not is_label or evidence.is_crowd(owner)))
             if not (is_session or is_user):  # it may as well be whom one person calls, or where they are
                 return
             if self._take_best(role := "session" if is_session else "user", lambda column: 1, [owner]):
@@ -296,7 +309,8 @@ class Assignment:
             user, session = self.profile("user"), self.profile("session")
         ids = [c for c in scores if is_id(c) or has_word("neutral", c.name) or c.name.isdecimal()]
         if user:
-            visits = [column for column in ids if evidence.is_visit(column, user) or self._is_case(column)]
+            inside = [column for column in ids if not evidence.nests(user, column) and not user.groups_like(column)]
+            visits = [column for column in inside if evidence.is_visit(column, user) or self._is_case(column)]
             self.by_content += ["session"] * self._take_best("session", scores.__getitem__, visits)
         elif session and (has_word("session", session.name) or evidence.is_brief(session)):  # a case has no one user
             owners = [column for column in ids if evidence.nests(session, column)]
@@ -306,12 +320,34 @@ class Assignment:
         action, _ = self._likeliest_action(column)
         return action is not None and action is not column and self.evidence.is_case(column, action)
 
+    def _take_period(self) -> None:
+        """Where the clock starts again within a session or a user, let the column that says so part the sessions."""
+        session, user = self.roles.get("session", []), self.profile("user")
+        owner = self.profile("session") or (user if user and user.is_grouped else None)
+        if self.options.session is None and self.evidence.restarts(owner).any():
+            scores = {(*session, column.name): self.evidence.period(column, owner) for column in self._free()}
+            self.by_content += ["session"] * self._take("session", scores)
+
+    def _note_spare_ids(self) -> None:
+        """Name the ids that might be the user where there is none, or the session where a user has none."""
+        ids = [c for c in self._unclaimed() if c.shape in IDS and c.distinct > 2 and c.repeats and c.filled > MOSTLY]
+        ids = [c for c in ids if is_silent(c.name) and not is_quantity(c.name) and len(self.sample) >= 2 * ENOUGH]
+        if "session" not in self.roles and (user := self.profile("user")):
+            runs = [c for c in ids if c.is_grouped or (is_id(c) and self.evidence.nests(c, user))]
+            self.rivals["session"] = [c.name for c in runs if not self.evidence.nests(user, c)][:MOST_RIVALS]
+        elif "session" not in self.roles:
+            self.rivals["user"] = [*self.rivals.get("user", []), *(c.name for c in ids if is_id(c))][:MOST_RIVALS]
+
     def _take_pages(self) -> None:
         """Take the columns that say which page was viewed."""
         free, action = [column.name for column in self._free()], self.profile("action")
         is_known = self.convention["marks"] and "page" in self.convention
         kinds = likeliest("kind", free, self.convention)[:1]
         with_views = [name for name in (*self.roles.get("action", []), *kinds) if self._shows_views(name)]
+        if action and not kinds and not self.convention["marks"]:  # Umami and others name only the other events
+            pages = [column for column in self._free() if usual_rank("page", column.name) is not None]
+            self.blanks_are_views = any(c.shape == "page" and (c.codes[action.codes < 0] >= 0).any() for c in pages)
+            with_views += [action.name] * self.blanks_are_views
         if (is_known or with_views) and action and action.shape != "page" and len(self.roles["action"]) == 1:
             names = [*self.convention["page"]] if is_known else conventions()["usual"]["page"]
             self.roles["page"] = list(dict.fromkeys(found for name in names for found in spelled(name, free)[:1]))
@@ -328,7 +364,7 @@ class Assignment:
         for role in BY_NAME:
             found = likeliest(role, [column.name for column in self._free()], self.convention)
             columns = [self.sample.profiles[name] for name in found]
-            self._take_best(role, lambda column: not self._is_in_address(column), columns)
+            self._take_best(role, lambda column: not self._is_attribute(column), columns)
         self.roles["author"] = [
             found for name in self.convention.get("author", []) for found in spelled(name, table.columns)
         ]
@@ -345,9 +381,10 @@ class Assignment:
             staff = self.roles.pop("staff", [])
             self.roles.setdefault(group, [name for name in free if name in own or name in found] + staff)
 
-    def _is_in_address(self, column: Profile) -> bool:
-        """Return whether a `state` is part of a postal address: it stands beside a city, and stays the same."""
-        if normal(column.name) != "state" or not any(has_word("place", name) for name in self.sample.table.names):
+    def _is_attribute(self, column: Profile) -> bool:
+        """Return whether a `state` is part of an address, or a `screen` a size: it stands beside such, and stays."""
+        kind = {"state": "place", "screen": "attribute"}.get(normal(column.name))
+        if not kind or not any(has_word(kind, name) for name in self.sample.table.names):
             return False
         owner = self.profile("session", "user")
         return len(self.sample) >= 2 * ENOUGH and self.evidence.changes(column, owner) < 0.02

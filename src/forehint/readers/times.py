@@ -24,6 +24,7 @@ PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 ORDERS = ("day-first", "month-first")
 ONE_DAY, SEVERAL_DAYS = "one-day", "several-days"
 """For times of day with no date: the rows are of one day in any order, or of several days in order."""
+ELAPSED = "mm:ss"
 DAY = 86_400
 
 
@@ -47,7 +48,7 @@ EPOCHS = {
     "apple": Epoch(1, 978_307_200, "s", "Apple's seconds since 2001"),
     "apple-ns": Epoch(1e9, 978_307_200, "ns", "Apple's nanoseconds since 2001"),
 }
-TIME_FORMATS = ("standard", *ORDERS, "year-first", *PER_SECOND, "compact", *EPOCHS, ONE_DAY, SEVERAL_DAYS)
+TIME_FORMATS = ("standard", *ORDERS, "year-first", *PER_SECOND, "compact", ELAPSED, *EPOCHS, ONE_DAY, SEVERAL_DAYS)
 """`standard` is every spelling that needs no choice: ISO 8601, month names, and numbers whose size tells their unit."""
 
 UNREADABLE = np.inf
@@ -85,13 +86,17 @@ ZONES = {"": 0.0} | {zone: hours for hours, zones in _ZONES_BY_HOURS.items() for
 """Hours ahead of UTC."""
 
 CLOCK = r"\d{1,2}:\d\d(?::\d\d)?"
-PIECES = rf"(?s)^(?P<date>.*?)(?:(?:^|[Tt]|[\s,:_]+)(?P<clock>{CLOCK})(?:[.,](?P<fraction>\d+))?(?P<rest>.*))?$"
+PIECES = rf"(?s)^(?P<date>.*?)(?:(?:^|[Tt]|[\s,:_]+)(?P<clock>{CLOCK})(?:[.,:](?P<fraction>\d+))?(?P<rest>.*))?$"
 REST = re.compile(r"(?:([ap])\.?m\.?)? ?([a-z]*) ?(?:([+-])(\d\d?):?(\d\d)?)?(?: ?[(\[].*| [a-z]{3,4})?")
 DAY_AND_MONTH = r"^\D*(?P<first>\d\d?)[./-] ?(?P<second>\d\d?)[./-] ?\d\d"
 SHORT_DATE = re.compile(r"\D*(\d\d)([./-])\d\d?[./-](\d\d?)(?!\d)")
-COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)(?:[T _]?([0-2]\d)([0-5]\d)([0-5]\d)?(\.\d+)?(Z|[+-]\d{4})?)?$"
+COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)"
+COMPACT += r"(?:[T _-]?([0-2]\d):?([0-5]\d):?([0-5]\d)?([.:]\d+)?(Z|[+-]\d{4})?)?$"
 DOTTED_CLOCK = r"^(\S+\d),? (\d\d?)[.h](\d\d)(?:\.(\d\d))?"
 """As Italian and French write it: `14/03/2024 21.05.09` and `14/03/2024 21h05`."""
+MINUTES = r"^\s*(?P<minutes>\d{1,3}):(?P<seconds>[0-5]\d(?:\.\d+)?)\s*$"
+NO_HOURS = r"(?:2[5-9]|[3-9]\d|\d{3}):\d\d|\d+:\d\d\.\d\d+"
+"""What shows a column of `MINUTES` to be no time of day."""
 YEAR_LAST = rf"^(.*[A-Za-z] +\d\d?) +({CLOCK}.*) (\d{{4}})$"
 """As C's `ctime` writes it: `Thu Mar 14 21:05:09 2024`."""
 
@@ -146,6 +151,8 @@ def find_time_format(column: pa.ChunkedArray, name: str) -> str:
         return order
     if 2 * sum(bool(re.match(COMPACT, text)) for text in texts) > len(texts):
         return "compact"
+    if all(re.match(MINUTES, text) for text in texts) and any(re.fullmatch(NO_HOURS, text) for text in texts):
+        return ELAPSED
     if (unit := re.search(r"[_ (\[](ms|us|ns)[)\]]?$", name.lower())) and all(len(text) < 13 for text in texts):
         return unit[1]
     numbers = [number for text in texts if (number := _number(re.sub(rf" {CLOCK}.*", "", text))) != UNREADABLE]
@@ -158,8 +165,11 @@ def busy_order(column: pa.ChunkedArray) -> str | None:
     Either order gives such events the same sequence.
     """
     texts = sample(column)
-    if len(column) < SAMPLE or len(set(texts)) < SAMPLE / 4 or not has_day_and_month(texts):
+    if len(column) < SAMPLE or not has_day_and_month(texts):
         return None
+    dates = [date for text in texts if (date := re.match(DAY_AND_MONTH, text))]
+    if len(set(texts)) < SAMPLE / 4 and any({int(date[part]) for date in dates} == {1} for part in (1, 2)):
+        return None  # the first of each month is as likely as the days of January
     some = pa.chunked_array([arrays.text_array(texts)])
     spans = {order: np.ptp(guess_times(some, "", order) // DAY) for order in ORDERS}
     short, long = sorted(ORDERS, key=spans.__getitem__)
@@ -296,6 +306,12 @@ def _piece_by_piece(texts: pa.Array, time_format: str) -> NDArray[np.float64]:
     return np.where(empty, np.nan, total)
 
 
+def _elapsed(text: str) -> float:
+    if found := re.match(MINUTES, text):
+        return 60 * int(found["minutes"]) + float(found["seconds"])
+    return np.nan if NO_NUMBER.fullmatch(text.strip()) else UNREADABLE
+
+
 def _by_pattern(text: str, pattern: str) -> float:
     try:
         moment = dt.datetime.strptime(text.strip(), pattern)
@@ -326,6 +342,8 @@ def _parse_chunk(array: pa.Array, time_format: str) -> NDArray[np.float64]:
         return _typed(array)
     if "%" in time_format:
         return arrays.map_distinct(array, partial(_by_pattern, pattern=time_format))
+    if time_format == ELAPSED:
+        return arrays.map_distinct(array, _elapsed)
     if time_format == "compact":
         spelled = pc.replace_substring_regex(arrays.as_text(array), COMPACT, r"\1-\2-\3 \4:\5:\6\7\8")
         array, time_format = pc.replace_substring_regex(spelled, r" ::$|:(Z|[+-]\d{4})?$", r"\1"), "standard"
@@ -366,15 +384,33 @@ def parse_times(column: pa.ChunkedArray, time_format: str, where: Callable[[int]
     return seconds
 
 
-def joined(date: pa.ChunkedArray, clock: pa.ChunkedArray, *more: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Return one column of text for a date, a time of day and perhaps a zone."""
+def joined(*columns: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return one column of text for a date, a time of day and perhaps a zone.
+
+    The date may be three columns, from the year to the day, and the time of day up to three, from the hour on.
+    """
+
+    def join(parts: list[Any], mark: str) -> pa.ChunkedArray:
+        return pc.binary_join_element_wise(*parts, arrays.text_array([mark])[0], null_handling="replace")
+
+    def are_digits(text: pa.ChunkedArray, most: int) -> bool:
+        return all(re.fullmatch(rf"\d{{1,{most}}}(?:\.0)?", value) for value in sample(text))
+
+    def bare(text: pa.ChunkedArray) -> pa.ChunkedArray:
+        return pc.replace_substring_regex(text, r"^\s+|(?:\.0)?\s*$", "")
+
     texts = [
         pa.chunked_array([arrays.as_text(chunk).cast(pa.large_string()) for chunk in column.chunks], pa.large_string())
-        for column in (date, clock, *more)
+        for column in columns
     ]
+    if texts[2:] and are_digits(texts[0], 4):
+        texts[:3] = [join(list(map(bare, texts[:3])), "-")]
+    if texts[1:] and are_digits(texts[1], 2):
+        clock = [*(pc.utf8_lpad(bare(text), 2, "0") for text in texts[1:]), arrays.text_array(["00"])[0]]
+        texts[1:] = [join(clock[:3], ":")]
     texts[0] = pc.replace_substring_regex(texts[0], r"[T ]00:00:00(?:\.0+)?Z?$", "")
     texts[0] = pc.replace_substring_regex(texts[0], r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
-    return pc.binary_join_element_wise(*texts, arrays.text_array([" "])[0], null_handling="replace")
+    return join(texts, " ")
 
 
 def guess_times(column: pa.ChunkedArray, name: str, time_format: str | None = None) -> NDArray[np.float64]:

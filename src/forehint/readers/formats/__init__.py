@@ -54,7 +54,7 @@ SIGNATURES = {
     "fish": rb"- cmd: ",
     "bash": rb"(?:\xef\xbb\xbf)?#\d{9,}\s*\n",
     "access": (
-        rb"(?:\xef\xbb\xbf)?\s*#(?:Software|Version|Fields): "
+        rb"(?:\xef\xbb\xbf)?\s*#(?:(?:Software|Version|Fields): |separator \\x09)"
         rb'|(?:.*\n){0,3}\S+ [^"\n]{3,200} \[\d\d/\w{3}/\d{4}:[^\]]+\] "'
     ),
 }

@@ -1,6 +1,6 @@
 """The access logs of web servers: the common and combined formats of Apache and nginx, and the W3C format of IIS.
 
-Caddy writes JSON Lines, which need no reader of their own.
+Zeek's logs name their fields as IIS does. Caddy writes JSON Lines, which need no reader of their own.
 """
 
 from __future__ import annotations
@@ -29,6 +29,7 @@ NAMES = ("address", "remote_user", "time", "method", "path", "status", "referrer
 W3C_NAMES = {
     **{"c-ip": "address", "cs-username": "remote_user", "cs-method": "method", "cs-uri-stem": "path"},
     **{"cs-uri": "path", "sc-status": "status", "cs(referer)": "referrer", "cs(user-agent)": "user_agent"},
+    "uid": "connection",  # in Zeek's logs, where it is no user
 }
 
 
@@ -56,7 +57,7 @@ def read(source: Source, wanted: Wanted) -> Table:
         groups: list[tuple[list[str], dict[int, tuple[str | None, ...]]]] = [(fields, {})]
         broken = []
         for number, line in zip(numbers.tolist(), block.to_pylist(), strict=True):
-            if line.startswith("#Fields:"):
+            if line.startswith(("#Fields:", "#fields\t")):
                 fields = [W3C_NAMES.get(name.lower(), name) for name in line.split()[1:]]
                 groups.append((fields, {}))
             elif not line.startswith("#"):

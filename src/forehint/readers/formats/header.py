@@ -30,7 +30,7 @@ def _is_data(rows: Sequence[Sequence[str]], wanted: Wanted) -> bool:
     first, columns = rows[0], list(zip(*rows, strict=False))
     if [cell.strip() for cell in first] == list(map(str, range(len(first)))):  # as pandas names columns
         return False
-    if typed := [column for column in columns if shape_of(list(column[1:])) in TYPED]:
+    if typed := [column for column in columns if column[0].strip() and shape_of(list(column[1:])) in TYPED]:
         is_text = ([shape_of([cell]) in ("words", "id") for cell in row] for row in zip(*typed, strict=True))
         return 2 * sum(next(is_text)) <= len(typed) * (wanted.score(first) < 2) and not any(map(all, is_text))
     recurs = any(column[0] and column[0] in column[2:] for column in columns)
@@ -56,7 +56,11 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, lis
         if wanted.score(rows[number]) >= wanted.score(rows[best]) + (1 if starts_block else 2):
             best = number
     is_ruled = best + 1 < len(rows) and RULE.fullmatch(" ".join(rows[best + 1]))
-    return best, column_names(rows[best]), best + 1 + bool(is_ruled)
+    below = [rows[number] for number in wide if number > best]
+    # R writes a name before each row, and none for that column.
+    has_row_names = {len(row) for row in below} == {len(rows[best]) + 1} and any(row[-1].strip() for row in below)
+    is_numbered = has_row_names and len({row[0] for row in below}) == len(below) > 1
+    return best, column_names([""] * is_numbered + [*rows[best]]), best + 1 + bool(is_ruled)
 
 
 def column_names(header: Sequence[str]) -> list[str]:

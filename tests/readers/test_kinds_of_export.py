@@ -1,0 +1,136 @@
+"""Ways in which real exports differ from a clean log, each with its right reading or its caution."""
+
+import datetime as dt
+import random
+
+import pytest
+
+from forehint import read_log
+from tests.readers.test_exports import roles_of, table
+
+pytestmark = pytest.mark.filterwarnings("ignore::forehint.readers.ReadingWarning")
+
+MOMENT = dt.datetime(2024, 3, 14, 21, 5, tzinfo=dt.UTC).timestamp()
+
+
+def cautions(source, **options):
+    return " ".join(read_log(source, **options).account.cautions)
+
+
+@pytest.mark.parametrize("corner", ['"",', ""])
+def test_the_row_names_of_r_and_pandas(write, corner):
+    rows = [f'"{n + 1}",2024-03-14 21:0{n}:00,"{"ab"[n % 2]}"' for n in range(6)]
+    log = read_log(write("plays.csv", "\n".join([f'{corner}"date","track"', *rows])))
+    assert (log.actions.to_list(), log.time[-1]) == (list("ababab"), MOMENT)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"Year": 2024, "Month": 3, "Day": 14, "Hour": 21, "Minute": 5},
+        {"minute": "05", "hour": "21", "day": "14", "month": "03", "year": "2024"},
+        {"year": " 2024.0", "month": " 3.0", "day": "14.0 ", "hour": " 21.0", "minute": 5.0},
+        {"Jahr": 2024, "Monat": 3, "Tag": 14, "Uhrzeit": "21:05"},
+        {"when": "20240314-21:05:00:000"},
+        {"when": "20240314 21:05:00"},
+        {"when": "2024-03-14 21:05:00:000"},
+    ],
+)
+def test_times_in_parts_and_in_rarer_spellings(parts):
+    assert read_log([{"action": "a"} | parts]).time.tolist() == [MOMENT]
+
+
+def test_a_date_and_an_hour_can_be_named():
+    log = read_log({"action": ["a"], "d": ["2024-03-14"], "h": [21]}, time=["d", "h"])
+    assert log.time.tolist() == [MOMENT - 300]
+
+
+def test_a_date_of_birth_in_parts_is_no_time():
+    assert read_log([{"action": "a", "birth_year": 1990, "birth_month": 3, "birth_day": 14}]).time is None
+
+
+def test_minutes_and_seconds():
+    assert read_log({"action": list("abc"), "time": ["01:50", "24:10", "95:19"]}).time.tolist() == [110, 1450, 5719]
+
+
+def test_many_rows_on_neighbouring_dates_settle_the_order_of_day_and_month():
+    log = read_log({"action": ["a"] * 300, "date": [f"11/{n // 30 + 1}/2000" for n in range(300)]})
+    assert log.time[-1] - log.time[0] == 9 * 86_400
+
+
+def match():
+    actions = [f"move {n % 7}" for n in range(80)]
+    return {"type": actions, "half": [n // 40 + 1 for n in range(80)], "eventSec": [n % 40 * 2.5 for n in range(80)]}
+
+
+def test_a_clock_that_starts_again_parts_the_sessions():
+    log = read_log(match())
+    assert roles_of(log) == ["type", "|", "|", "half", "|", "eventSec"]
+    assert [[log.actions[event] for event in range(80) if log.session[event] == half] for half in "12"] == [
+        match()["type"][:40],
+        match()["type"][40:],
+    ]
+
+
+def test_a_clock_that_starts_again_or_counts_down_unexplained_gets_a_caution():
+    assert "starts again" in cautions(match() | {"half": [1] * 80})
+    countdown = [f"{11 - n // 8}:{59 - n % 8 * 7:02}" for n in range(40)]
+    log = read_log({"event": match()["type"][:40], "game_clock": countdown})
+    assert log.actions.to_list() == match()["type"][:40]
+    assert "Found no time. If 'game_clock'" in " ".join(log.account.cautions)
+
+
+def test_a_page_beside_no_action_is_a_view_and_the_size_of_a_screen_is_no_state():
+    log = read_log(
+        {
+            "session_id": [n // 10 for n in range(30)],
+            "browser": ["ios"] * 30,
+            "screen": ["393x852"] * 10 + ["1920x1080"] * 20,
+            "url_path": ["/", "/docs/", "/docs/"] * 10,
+            "event_name": ["", "", "copy"] * 10,
+        }
+    )
+    assert log.actions.to_list() == ["/", "/docs", "copy"] * 10
+    assert "state" not in log.account.roles
+
+
+def test_the_requests_that_zeek_saw(write):
+    rows = [f"{MOMENT + n}\tC{n // 2}\t192.0.2.{n % 3}\t198.51.100.{n}\t/page{n % 4}" for n in range(12)]
+    head = ["#separator \\x09", "#path\thttp", "#fields\tts\tuid\tid.orig_h\tid.resp_h\turi", "#types\ttime"]
+    log = read_log(write("http.log", "\n".join([*head, *rows, "#close"])))
+    assert (roles_of(log), len(log), len(log.user.labels)) == (["uri", "|", "id.orig_h", "|", "|", "ts"], 12, 3)
+
+
+def test_ids_of_single_events_and_counts_are_neither_actions_nor_users():
+    columns = table("people", uid="{nhex}", clicks="{item}", kind="{verb}", time="{time}")
+    columns["event_id"] = [n // 2 for n in range(len(columns["uid"]))]
+    assert roles_of(read_log(columns)) == ["kind", "|", "|", "|", "time"]
+
+
+def test_a_household_that_holds_users_is_no_session():
+    columns = table("cases", person_id="{session}", action="{verb}")
+    log = read_log(columns | {"unit_no": [1000 + int(person) // 2 for person in columns["person_id"]]})
+    assert roles_of(log) == ["action", "|", "person_id", "|", "|"]
+
+
+def test_a_late_column_of_a_short_file_is_no_user_by_chance():
+    columns = {
+        "time": range(30),
+        "action": list("abc" * 10),
+        "note": ["x"] * 30,
+        "ref": [7000 + n // 3 for n in range(30)],
+    }
+    assert read_log(columns).user is None
+    assert "Found no user. If 'ref'" in cautions(columns)
+
+
+def test_what_looks_wrong_gets_a_caution():
+    people, chance = table("people", user="{uid}", action="{verb}", time="{time}"), random.Random(0)
+    rows = range(len(people["user"]))
+    assert cautions(people) == ""
+    assert "as the user, nearly all have one event" in cautions(people | {"user": list(rows)})
+    assert "as the session, nearly all" in cautions(people | {"episode": [n % 30 for n in rows]})
+    assert "'time' has a single value" in cautions(people | {"time": [MOMENT] * len(rows)})
+    assert "Found no session. If 'lap'" in cautions(people | {"lap": [n // 7 for n in rows]})
+    devices = {"action": people["action"], "Device Identifier": [f"A{chance.randrange(4)}" for _ in rows]}
+    assert "No column names a person" in cautions(devices)
