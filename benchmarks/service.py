@@ -262,5 +262,5 @@ PARTS = {"next": next_throughput} | {part.__name__: part for part in (latency, w
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # a killed server's worker may go on
             PARTS[part](Path(scratch) / "data")

@@ -45,7 +45,7 @@ def stable_order(values: NDArray[np.float64]) -> NDArray[np.int64]:
     keys |= np.arange(len(values))
     keys.sort()
     keys &= (1 << row_bits) - 1
-    rough = values[keys]
+    rough = values.take(keys)
     return keys if _is_sorted(rough) else keys[np.argsort(rough, kind="stable")]
 
 
@@ -101,7 +101,7 @@ def _reorder(log: Log, order: NDArray[np.int64] | None) -> Log:
     def move(column: Any) -> Any:
         if isinstance(column, Column):
             return Column(move(column.codes), column.labels)
-        return np.require(column, requirements="W") if order is None else column[order]
+        return np.require(column, requirements="W") if order is None else column.take(order)  # faster than indexing
 
     return log.map_columns(move, in_parallel)
 
