@@ -1,6 +1,6 @@
 """How many real exports are read rightly: with no options, and with only the action named.
 
-python -m benchmarks.exports [FOLDER]
+python -m benchmarks.exports [FOLDER ...]
 
 A folder of your own needs a `readings.toml` with a line for each file, written like those of `READINGS`.
 """
@@ -12,6 +12,7 @@ from pathlib import Path
 
 import forehint as fh
 from benchmarks.harness import DATA, figure
+from forehint.readers import Account
 
 ROLES = ("action", "user", "session", "time")
 READINGS = {
@@ -26,7 +27,18 @@ READINGS = {
     "ocel2.jsonocel": "type | | Invoice/Payment/Purchase Order/Purchase Requisition | time",
     "shop.csv.gz": "event | client_id | | timestamp",
 }
-"""The right columns for `ROLES`, with slashes between those that are equally right."""
+"""The right columns for `ROLES`, with slashes between those that are equally right. `access` is a server's log."""
+
+
+def is_right(account: Account, right: list[list[str]]) -> bool:
+    """Compare the roles. A lifecycle may be joined to the action, and a user agent to an address."""
+    if right[0] == ["access"]:
+        return account.format == "access"
+    joined = {"lifecycle:transition", *account.roles.get("agent", [])}
+    taken = [account.roles.get(role, []) for role in ROLES]
+    spellings = [{",".join(names), ",".join(name for name in names if name not in joined)} for names in taken]
+    lacks_owner = not (taken[1] or taken[2]) and set(right[1]) & set(right[2]) - {""}  # which could have been either
+    return not lacks_owner and all(spelled.intersection(names) for spelled, names in zip(spellings, right, strict=True))
 
 
 def verdict(path: Path, right: list[list[str]], **options: str) -> str:
@@ -35,18 +47,17 @@ def verdict(path: Path, right: list[list[str]], **options: str) -> str:
         account = fh.read_log(path, **options).account
     except fh.InputError:
         return "refused"
-    if all(",".join(account.roles.get(role, [])) in names for role, names in zip(ROLES, right, strict=True)):
-        return "right"
-    return "warned" if account.cautions else "silent"
+    return "right" if is_right(account, right) else "warned" if account.cautions else "silent"
 
 
-def main(folder: Path, readings: dict[str, str]) -> None:
+def main(readings: dict[Path, str]) -> None:
     """Print each file's verdicts, and their totals."""
     verdicts = []
-    for name, reading in readings.items():
-        right = [names.strip().split("/") for names in reading.split("|")]
-        verdicts.append((verdict(folder / name, right), verdict(folder / name, right, action=right[0][0])))
-        figure(name, ", ".join(verdicts[-1]))
+    for path, reading in readings.items():
+        right = [[name.strip() for name in names.split("/")] for names in reading.split("|")]
+        named = {} if right[0] == ["access"] else {"action": right[0][0]}
+        verdicts.append((verdict(path, right), verdict(path, right, **named)))
+        figure(f"{path.parent.name}/{path.name}", ", ".join(verdicts[-1]))
     unaided, aided = zip(*verdicts, strict=True)
     figure("right with no options", f"{unaided.count('right')} of {len(verdicts)}")
     figure("right once only the action is named", f"{aided.count('right')} of {len(verdicts)}")
@@ -55,7 +66,6 @@ def main(folder: Path, readings: dict[str, str]) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    if sys.argv[1:]:
-        main(Path(sys.argv[1]), tomllib.loads(Path(sys.argv[1], "readings.toml").read_text("utf-8")))
-    else:
-        main(DATA / "exports", READINGS)
+    folders = {Path(name): tomllib.loads(Path(name, "readings.toml").read_text("utf-8")) for name in sys.argv[1:]}
+    folders = folders or {DATA / "exports": READINGS}
+    main({folder / name: reading for folder, readings in folders.items() for name, reading in readings.items()})

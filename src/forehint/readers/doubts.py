@@ -29,7 +29,7 @@ def _choices(plan: Plan, found: Assignment) -> Iterator[str]:
         chosen = " and ".join(f"the {role} {listed(roles[role])}" for role in guessed)
         yield f"Chose {chosen} by the values alone. If that is wrong, see {option(guessed[0])}."
     if (user := found.profile("user")) and found.stands_in and user.distinct > 1 and roles.get("user") == [user.name]:
-        yield f"No column names a person, so {user.name!r} is the user. If all rows are one person's, pass --user ''."
+        yield f"{user.name!r} stands in for the user, but may not name a person. If not, pass --user ''."
     for role in ROLES:
         if role in roles and (rivals := [name for name in found.rivals.get(role, []) if name not in used]):
             yield f"The {role.replace('_', ' ')} could also be {listed(rivals)}: see {option(role)}."

@@ -111,7 +111,10 @@ class Assignment:
         self._take_pages()
         self._take_by_name(table)
         self._take_helpers()
-        self._note_spare_ids()
+        if self.are_requests:
+            self.rivals.pop("action", None)
+        else:
+            self._note_spare_ids()
         if options.takes_every_column:
             self._take_other_details()
 
@@ -340,7 +343,7 @@ class Assignment:
 
     def _take_pages(self) -> None:
         """Take the columns that say which page was viewed."""
-        free, action = [column.name for column in self._free()], self.profile("action")
+        free, action = [c.name for c in self._free() if not self._is_attribute(c)], self.profile("action")
         is_known = self.convention["marks"] and "page" in self.convention
         kinds = likeliest("kind", free, self.convention)[:1]
         with_views = [name for name in (*self.roles.get("action", []), *kinds) if self._shows_views(name)]
