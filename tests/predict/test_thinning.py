@@ -33,7 +33,7 @@ def test_dropping_habits_in_place_equals_rebuilding(seed):
     answers(quick, rows)
     literal, before = copy.deepcopy(quick), habits(quick)
     quick._vocabulary.epoch = seed
-    quick._follow(*quick._vocabulary.thin())
+    quick._follow(*quick._vocabulary.thin(32))
     assert 0.8 * len(before) < len(habits(quick)) < len(before)
     literal._keep(np.array([habit in habits(quick) for habit in before]))
     assert habits(quick) == habits(literal)
@@ -65,3 +65,14 @@ def test_a_user_who_takes_over_a_code_sees_nothing_of_its_last_holder(make):  # 
     for user in model.users:
         shown = {guess.label for guess in model.predict("home", user=user, k=99)}
         assert shown <= {*map(str, range(8)), f"private {user}"}
+
+
+def test_a_loaded_model_goes_on_exactly_after_making_room_elsewhere_than_in_its_contexts():
+    model, rows = fh.Predictor(memory_mb=0.2), events(2000, users=9, actions=40)
+    model._renumber = lambda *_: model._set_cap(1000)  # as when a reranker's table is halved instead
+    answers(model, rows[:700])
+    assert model._vocabulary.epoch == 1
+    del model._renumber
+    model.limit_memory(0.2)
+    loaded = copy.deepcopy(model)
+    assert answers(loaded, rows[700:]) == answers(model, rows[700:])

@@ -17,10 +17,9 @@ def cautions(source, **options):
     return " ".join(read_log(source, **options).account.cautions)
 
 
-@pytest.mark.parametrize("corner", ['"",', ""])
-def test_the_row_names_of_r_and_pandas(write, corner):
+def test_the_row_names_of_r_and_pandas(write):
     rows = [f'"{n + 1}",2024-03-14 21:0{n}:00,"{"ab"[n % 2]}"' for n in range(6)]
-    log = read_log(write("plays.csv", "\n".join([f'{corner}"date","track"', *rows])))
+    log = read_log(write("plays.csv", "\n".join(['"","date","track"', *rows])))
     assert (log.actions.to_list(), log.time[-1]) == (list("ababab"), MOMENT)
 
 
@@ -101,9 +100,9 @@ def test_the_requests_that_zeek_saw(write):
     assert (roles_of(log), len(log), len(log.user.labels)) == (["uri", "|", "id.orig_h", "|", "|", "ts"], 12, 3)
 
 
-def test_ids_of_single_events_and_counts_are_neither_actions_nor_users():
-    columns = table("people", uid="{nhex}", clicks="{item}", kind="{verb}", time="{time}")
-    columns["event_id"] = [n // 2 for n in range(len(columns["uid"]))]
+def test_ids_of_single_events_and_counts_are_no_actions():
+    columns = table("people", clicks="{item}", kind="{verb}", time="{time}")
+    columns["event_id"] = [n // 2 for n in range(len(columns["kind"]))]
     assert roles_of(read_log(columns)) == ["kind", "|", "|", "|", "time"]
 
 
@@ -129,8 +128,28 @@ def test_what_looks_wrong_gets_a_caution():
     rows = range(len(people["user"]))
     assert cautions(people) == ""
     assert "as the user, nearly all have one event" in cautions(people | {"user": list(rows)})
-    assert "as the session, nearly all" in cautions(people | {"episode": [n % 30 for n in rows]})
+    assert "as the session, nearly all" in cautions(people | {"episode": [n % 97 for n in rows]})
     assert "'time' has a single value" in cautions(people | {"time": [MOMENT] * len(rows)})
     assert "Found no session. If 'lap'" in cautions(people | {"lap": [n // 7 for n in rows]})
     devices = {"action": people["action"], "Device Identifier": [f"A{chance.randrange(4)}" for _ in rows]}
     assert "stands in for the user" in cautions(devices)
+
+
+def test_only_the_parts_of_the_event_s_own_time_are_joined():
+    chance, rows = random.Random(0), range(60)
+    dated = {"action": ["a"] * 60, "year": [2024] * 60, "month": [3] * 60, "day": [1 + n // 6 for n in rows]}
+    assert roles_of(read_log(dated | {"hour": [n % 6 for n in rows], "duration_min": list(rows)}))[-1].endswith("hour")
+    assert roles_of(read_log(dated | {"hour": [n % 6 + 0.5 for n in rows]}))[-1].endswith("day")
+    published = {f"pub_{unit}": chance.sample(dated[unit], 60) for unit in ("year", "month", "day")}
+    assert read_log({"action": dated["action"]} | published).time is None
+
+
+def test_a_clock_that_starts_with_each_session_gets_no_caution():
+    rows = range(200)
+    log = {"user": [n // 50 for n in rows], "session": [n // 10 % 5 for n in rows], "time": [n % 10 for n in rows]}
+    assert cautions(log | {"action": list("abcd" * 50)}) == ""
+
+
+def test_durations_under_the_name_of_a_time_get_a_caution():
+    lengths = [f"{n * 17 % 40}:{n:02}" for n in range(40)]
+    assert "often runs backwards" in cautions({"action": list("ab" * 20), "time": lengths})

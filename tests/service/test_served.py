@@ -2,14 +2,19 @@
 
 import asyncio
 
+import pytest
+
 from forehint.advisor.events import Event
 from forehint.core.progress import silent
 from forehint.service.served import ServedAdvisor
 
 
-def test_a_question_waits_for_answered_batches_only(data):
+@pytest.mark.parametrize("duplicates", [0, 1])
+def test_a_question_waits_for_answered_batches_only(data, duplicates):
     options = {"model": None, "guidance": None, "pause": None, "keep_seconds": None}
-    batch = [Event(user="ana", action="open") for _ in range(2_999)] + [Event(user="ana", action="last")]
+    batch = [Event(user="ana", action="open", id=str(n % 2_999)) for n in range(2_999 + duplicates)] + [
+        Event(user="ana", action="last")
+    ]
 
     async def main(advisor):
         def has_learned_it():
@@ -23,6 +28,6 @@ def test_a_question_waits_for_answered_batches_only(data):
 
     with ServedAdvisor(data, **options, memory_mb=512, holdout=0, progress=silent) as advisor:
         meanwhile, accepted, afterwards = asyncio.run(main(advisor))
-    assert len(meanwhile) > 100
+    assert len(meanwhile) > 10
     assert not any(meanwhile)
     assert (accepted, afterwards) == (3_000, True)

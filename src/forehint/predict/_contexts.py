@@ -309,7 +309,7 @@ class Contexts:
 
     def renumber(self, user_map: np.ndarray, label_map: np.ndarray, halve: bool = False) -> None:
         """Follow a renumbering, dropping what is gone. With `halve`, no code changes and one part is halved."""
-        has_same_labels = np.array_equal(label_map, np.arange(len(label_map)))
+        has_same_labels = tables.is_identity(label_map)
         if halve:
             self._halve_part()
         elif has_same_labels:

@@ -24,8 +24,10 @@ class Counting(Learner):
     def footprint(self) -> cython.Py_ssize_t:
         return self._contexts.footprint()
 
+    def _begin_epoch(self, epoch: int) -> None:
+        self._vocabulary.epoch = self._contexts.epoch = epoch
+
     def _renumber(self, user_map: np.ndarray, label_map: np.ndarray, halve: bool) -> None:
-        self._contexts.epoch = self._vocabulary.epoch
         self._contexts.renumber(user_map, label_map, halve)
 
     def _unlearn(self, user: int, action: int) -> None:

@@ -455,6 +455,10 @@ class Learner(Ranker):
         if sum(self._footprints()) > self._max_bytes:
             self._make_room()
 
+    def _begin_epoch(self, epoch: int) -> None:
+        """Set the clock by which the idleness of what may be dropped is told."""
+        self._vocabulary.epoch = epoch
+
     def _forget(self, user_key: int) -> None:
         """Drop what the model holds of a user by their hash."""
 

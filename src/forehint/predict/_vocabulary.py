@@ -21,7 +21,6 @@ USER = tables.record(key="u8", events="i8", newest="i4")
 HABIT = tables.record(last="i8", count="i8", user="i4", action="i4", continued="i4", ended="i4", epoch="i4", older="i4")
 NAME_BYTES = cython.declare(cython.int, 240)  # a string's header, its dict entry and its record, with room to grow
 HABIT_BYTES = cython.declare(cython.int, 112)
-MOST_PARTS = 32  # into which habits are cut for thinning, since each thinning walks through the whole model
 FEW_NEW = cython.declare(cython.int, 256)  # labels that are inserted one by one, rather than sorting all anew
 
 
@@ -206,13 +205,13 @@ class Vocabulary:
         self._fill(names, [self.user_names[i] for i in np.flatnonzero(users)[1:].tolist()], habits)
         return user_map, label_map
 
-    def thin(self) -> tuple:
+    def thin(self, most_parts: int) -> tuple:
         """Drop the less useful half of some habits, as `keep` would. Return the new user and label codes.
 
         Dropping a label means packing every table anew. So where one part of the habits can spare enough without that,
         only they go.
         """
-        habits, parts = self.habit_rows(), min(self.n_habits // tables.THINNED + 1, MOST_PARTS)
+        habits, parts = self.habit_rows(), min(self.n_habits // tables.THINNED + 1, most_parts)
         if parts > 1:
             rows = np.arange(tables.next_part(self.epoch, parts), self.n_habits, parts)
             rows = rows[~self._better_half(habits[rows[0] :: parts])]

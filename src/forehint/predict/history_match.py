@@ -29,6 +29,8 @@ class HistoryMatch(Matching, NextActionModel):
         'print'
     """
 
+    _most_parts = 1  # any renumbering rebuilds the whole history
+
     def __init__(
         self,
         k: int = 5,

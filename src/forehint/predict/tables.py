@@ -8,7 +8,7 @@ import numpy as np
 
 THINNED = 8_192
 """Rows that are thinned in one go when room is short, so that no call takes long however large a model is."""
-_QUICK_COPY, _RESERVED = 1 << 20, 1 << 27  # bytes
+_QUICK_COPY, _RESERVED = 1 << 20, 1 << 26  # bytes
 
 
 def record(**fields: Any) -> np.dtype:
@@ -54,6 +54,11 @@ def from_fields(fields: dict[str, np.ndarray], dtype: np.dtype) -> np.ndarray:
 def renumbering(kept: np.ndarray) -> np.ndarray:
     """Return each row's number once only the rows marked in `kept` remain, or -1."""
     return np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32)
+
+
+def is_identity(codes: np.ndarray) -> bool:
+    """Say whether a renumbering changes nothing."""
+    return np.array_equal(codes, np.arange(len(codes)))
 
 
 def usefulness(uses: np.ndarray, idle_epochs: np.ndarray) -> np.ndarray:

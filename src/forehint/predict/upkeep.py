@@ -13,6 +13,7 @@ from forehint.core.audience import MIN_USERS
 from forehint.core.errors import InputError
 from forehint.core.model import Model, State
 from forehint.core.values import Id, as_label
+from forehint.predict import tables
 from forehint.predict._learner import Learner
 from forehint.predict.replay import Replay
 
@@ -31,6 +32,9 @@ class Upkeep(Learner, Model):
 
     settings: dict[str, Any]
     """The keywords that the model was made with."""
+
+    _most_parts = 16
+    """Into so many parts habits are cut for thinning. Each thinning walks through the whole model."""
 
     # A model's kernel supplies these: follow a renumbering of users and labels (and drop its less useful half), drop an
     # action from what is one user's own, save, and restore.
@@ -103,7 +107,8 @@ class Upkeep(Learner, Model):
 
     def _follow(self, user_map: np.ndarray, label_map: np.ndarray) -> None:
         """Follow a renumbering of the vocabulary."""
-        self._sessions.relabel(label_map)
+        if not tables.is_identity(label_map):
+            self._sessions.relabel(label_map)
         self._renumber(user_map, label_map, False)
         self._generation += 1
         if not self._vocabulary.n_habits:
@@ -121,12 +126,12 @@ class Upkeep(Learner, Model):
                 slots = self._sessions.open_slots()
                 self._close_all(slots[: (len(slots) + 1) // 2])
                 continue
-            self._vocabulary.epoch += 1
+            self._begin_epoch(self._vocabulary.epoch + 1)
             if model == max(sizes):
                 users, labels = self._vocabulary.n_users, self._vocabulary.n_labels
                 self._renumber(np.arange(users, dtype=np.int32), np.arange(labels, dtype=np.int32), True)
             else:
-                self._follow(*self._vocabulary.thin())
+                self._follow(*self._vocabulary.thin(self._most_parts))
 
     def _check_unrelated(self, theirs: State) -> None:
         """Refuse to merge a saved state that has a past in common with this model."""

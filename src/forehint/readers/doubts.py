@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from forehint.core.labels import distinct
 from forehint.readers.names import MOST_COLUMNS, flat, has_any, listed, normal, usual_rank
 from forehint.readers.options import ROLES, Options, option
 from forehint.readers.profiles import ENOUGH
-from forehint.readers.time_evidence import LEAST_DATE, NUMBERS
-from forehint.readers.times import middle
+from forehint.readers.time_evidence import LEAST_DATE, NUMBERS, is_day
+from forehint.readers.times import ELAPSED, middle
 
 if TYPE_CHECKING:
     from forehint.readers.plan import Plan
@@ -57,12 +60,13 @@ def _odd_time(plan: Plan, found: Assignment) -> Iterator[str]:
         is_guess = is_chosen and normal(time.name) not in ("time", "timestamp", "ts")
         if (is_guess or is_slow) and ((time.numbers != 0) & (time.numbers < LEAST_DATE)).mean() > 0.05:
             yield f"{time.name!r} holds no dates, and is read as seconds. For another unit, see --time-format."
-    has_periods = len(plan.roles.get("session", [])) > 1
-    counts_down = plan.undated and len(steps) >= ENOUGH and evidence.runs_backwards(owner)
-    if is_chosen and (counts_down or (not has_periods and evidence.restarts(owner).any())):
-        how = "runs backwards" if counts_down else "starts again within a session"
+    in_file = [evidence.seconds[rows] for rows in evidence.steps(owner, in_file=True)]
+    is_undated = plan.undated or plan.time_format == ELAPSED
+    runs_back = is_undated and len(steps) >= ENOUGH and (in_file[1] < in_file[0]).mean() > 1 / 3
+    if is_chosen and (runs_back or found.clock_restarts):
+        how = "often runs backwards" if runs_back else "starts again within a session"
         yield f"{time.name!r} {how}, and rows are sorted by it. To keep the file's order, pass --time ''."
-    elif is_chosen and time.distinct == 1 and len(found.sample) >= 2 * ENOUGH and found.sample.coverage == 1:
+    elif is_chosen and time.distinct == 1 and len(found.sample) >= 2 * ENOUGH and not is_day(evidence.seconds):
         yield f"{time.name!r} has a single value. To take another column, see --time."
 
 
@@ -79,11 +83,11 @@ def _odd_labels(plan: Plan, table: Table, found: Assignment) -> Iterator[str]:
             yield f"{action.name!r} has a single value. To take another column, see --action."
         elif action.repeats < RARELY and is_guess and len(found.sample) >= MANY / 2 and not is_free_text:
             yield f"The values of {action.name!r} hardly repeat, so little can be learned: see --action."
-    if user and is_long and is_whole and plan.options.user is None and user.repeats < RARELY:
+    if user and len(found.sample) >= 2 * ENOUGH and is_whole and plan.options.user is None and user.repeats < 0.1:
         yield f"With {user.name!r} as the user, nearly all have one event: see --user."
     elif user and session and is_long and is_whole and not found.are_cases and plan.options.session is None:
-        before, after = found.evidence.steps(user)
-        if len(before) >= ENOUGH and (session.codes[before] == session.codes[after]).mean() < RARELY:
+        pairs = distinct(user.codes.astype(np.int64) << 32 | session.codes + 1)
+        if len(pairs) > (1 - RARELY) * len(found.sample):
             yield f"With {session.name!r} as the session, nearly all have one event: see --session."
 
 

@@ -54,8 +54,6 @@ def _id_points(role: str, column: Profile) -> float:
 
 def _thing_points(name: str) -> float:
     """Return the points for naming what may be the action, or for a hint of it, as in `Tipo operazione`."""
-    if has_word("status", name):  # it is the action of a ticket, but elsewhere only an action's result
-        return 2.0
     return 2.5 if has_any(name, "page", "thing") else has_word("kind", name, anywhere=True)
 
 
@@ -121,12 +119,6 @@ class Timeline:
             if kind == "device" and not is_id(column) and column.distinct > 2 and not column.is_grouped:
                 points *= 2 * column.counts.max() < column.counts.sum()  # or else it numbers kinds of device
             points *= column.filled > 0.05
-        if (
-            normal(column.name) == "uid"
-            and len(self.sample) >= 2 * ENOUGH
-            and column.repeats < 0.1 * self.sample.coverage
-        ):
-            return 0  # it is the row's unique id
         if column.shape == "flag" and points < 7.5:  # it says whether somebody took part, and not who
             return 0
         return points and points + column.filled + (column.shape in IDS) / 4
@@ -289,16 +281,19 @@ class Timeline:
             return is_named and (rise[~tied] > 0).all() and (self.seconds is not None or len(rise) >= ENOUGH)
         return (1 + is_named) * ((rise[~tied] > 0).mean() >= (0.9 if is_named else 0.98))
 
-    def restarts(self, owner: Profile | None) -> NDArray[np.bool_]:
-        """Mark those of an owner's steps in the file at which the clock starts again."""
-        seconds = np.zeros(len(self.sample)) if self.seconds is None else self.seconds
-        return restarts(*(seconds[rows] for rows in self.steps(owner, in_file=True)))
+    def periods(self, columns: list[Profile], session: Profile | None, user: Profile | None) -> dict[str, float]:
+        """Score columns that change where the clock starts again and seldom elsewhere, as the half of a match does.
 
-    def period(self, column: Profile, owner: Profile | None) -> float:
-        """Score a column that changes where the clock starts again and seldom elsewhere, as a match's half does."""
-        before, after = self.steps(owner, in_file=True)
-        changes, falls = column.codes[before] != column.codes[after], self.restarts(owner)
-        return falls.sum() / changes.sum() - 0.3 if column.filled == 1 and changes[falls].mean() > MOSTLY else 0
+        Where it never starts again within a session, or within a user whose rows stand together, there are no scores.
+        """
+        before, after = self.steps(session, in_file=True)
+        if user and user.is_grouped:
+            is_own = user.codes[before] == user.codes[after]
+            before, after = before[is_own], after[is_own]
+        if self.seconds is None or not (falls := restarts(self.seconds[before], self.seconds[after])).any():
+            return {}
+        changes = {c.name: c.codes[before] != c.codes[after] for c in columns if c.filled == 1}
+        return {name: falls.sum() / at.sum() - 0.3 if at[falls].mean() > MOSTLY else 0 for name, at in changes.items()}
 
     def runs_backwards(self, owner: Profile | None) -> bool:
         """Return whether the file has its newest rows first."""

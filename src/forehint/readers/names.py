@@ -19,7 +19,7 @@ NAMES_SHOWN = 25
 """Columns that a message lists."""
 MOST_COLUMNS = 300
 """Columns that can get a role without a usual name, counted from the first."""
-DESCRIBED = ("action", "page", "thing", "status", "attribute")
+DESCRIBED = ("action", "page", "thing", "attribute")
 """Kinds of word that may be followed by a `describing` one."""
 LONGEST_NAME = 100
 """Characters of a name in which words are sought."""
@@ -111,7 +111,7 @@ def is_quantity(name: str) -> bool:
 
 def is_silent(name: str) -> bool:
     """Return whether a name says nothing against the column's being the id of a person or a case."""
-    return not has_any(name, "action", "page", "thing", "status", "quantity", "attribute", "order", "time")
+    return not has_any(name, "action", "page", "thing", "quantity", "attribute", "order", "time")
 
 
 def listed(names: Iterable[str]) -> str:

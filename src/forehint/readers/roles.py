@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from functools import partial
@@ -97,6 +98,8 @@ class Assignment:
         self.also_useful: list[str] = []
         """Columns that have no role, and were evidence for one."""
         self.are_cases = self.are_visitors = self.has_views = self.blanks_are_views = False
+        self.clock_restarts = False
+        """Whether the time starts again within a session, and no column says where."""
         self.stands_in = False
         """Whether the user is a device or the like."""
         self.are_requests = table.parts[0].format == "access"
@@ -133,7 +136,7 @@ class Assignment:
             return role not in self.by_content
         name = self.roles[role][0]
         is_given = self.options.action is not None or role in self.sample.table.roles or self.are_requests
-        return is_given or bool(name_points(role, name)) or has_any(name, "page", "thing", "status")
+        return is_given or bool(name_points(role, name)) or has_any(name, "page", "thing")
 
     def _free(self) -> list[Profile]:
         taken = set(flat(self.roles.values()))
@@ -302,9 +305,7 @@ class Assignment:
             if owner is None or is_only_action or totals[owner] < self._likeliest_action(None)[1]:
                 return
             is_session = evidence.is_brief(owner) or self._is_case(owner)
-            is_label = not is_id(owner) and owner.shape != "integer" and evidence.seconds is not None
-            is_user = owner.name == first or evidence.clustering(owner) > LEAST_CLUSTERING
-            is_user = owner.is_grouped or (is_user and (not is_label or evidence.is_crowd(owner)))
+            is_user = owner.name == first or owner.is_grouped or evidence.clustering(owner) > LEAST_CLUSTERING
             if not (is_session or is_user):  # it may as well be whom one person calls, or where they are
                 return
             if self._take_best(role := "session" if is_session else "user", lambda column: 1, [owner]):
@@ -325,11 +326,13 @@ class Assignment:
 
     def _take_period(self) -> None:
         """Where the clock starts again within a session or a user, let the column that says so part the sessions."""
-        session, user = self.roles.get("session", []), self.profile("user")
-        owner = self.profile("session") or (user if user and user.is_grouped else None)
-        if self.options.session is None and self.evidence.restarts(owner).any():
-            scores = {(*session, column.name): self.evidence.period(column, owner) for column in self._free()}
-            self.by_content += ["session"] * self._take("session", scores)
+        if self.options.session is None:
+            columns, free = list(self.sample.profiles.values()), {column.name for column in self._free()}
+            scores = self.evidence.periods(columns, self.profile("session"), self.profile("user"))
+            session = self.roles.get("session", [])
+            is_found = self._take("session", {(*session, name): scores[name] for name in scores if name in free})
+            self.by_content += ["session"] * is_found
+            self.clock_restarts = bool(scores) and not is_found
 
     def _note_spare_ids(self) -> None:
         """Name the ids that might be the user where there is none, or the session where a user has none."""
@@ -349,7 +352,8 @@ class Assignment:
         with_views = [name for name in (*self.roles.get("action", []), *kinds) if self._shows_views(name)]
         if action and not kinds and not self.convention["marks"]:  # Umami and others name only the other events
             pages = [column for column in self._free() if usual_rank("page", column.name) is not None]
-            self.blanks_are_views = any(c.shape == "page" and (c.codes[action.codes < 0] >= 0).any() for c in pages)
+            blanks = [((action.codes < 0) & (page.codes >= 0)).sum() for page in pages if page.shape == "page"]
+            self.blanks_are_views = bool(max(blanks, default=0) > 1 + len(self.sample) / 10)
             with_views += [action.name] * self.blanks_are_views
         if (is_known or with_views) and action and action.shape != "page" and len(self.roles["action"]) == 1:
             names = [*self.convention["page"]] if is_known else conventions()["usual"]["page"]
@@ -385,9 +389,10 @@ class Assignment:
             self.roles.setdefault(group, [name for name in free if name in own or name in found] + staff)
 
     def _is_attribute(self, column: Profile) -> bool:
-        """Return whether a `state` is part of an address, or a `screen` a size: it stands beside such, and stays."""
-        kind = {"state": "place", "screen": "attribute"}.get(normal(column.name))
-        if not kind or not any(has_word(kind, name) for name in self.sample.table.names):
+        """Return whether a `screen` is a size, or a `state` is part of an address: beside a city, and unchanging."""
+        if normal(column.name) == "screen":
+            return all(re.fullmatch(r"\d+ ?[x×] ?\d+", value) for value in column.values)
+        if normal(column.name) != "state" or not any(has_word("place", name) for name in self.sample.table.names):
             return False
         owner = self.profile("session", "user")
         return len(self.sample) >= 2 * ENOUGH and self.evidence.changes(column, owner) < 0.02

@@ -19,7 +19,14 @@ if TYPE_CHECKING:
 LEAST_DATE = 1e8
 """Fewer seconds than this are a duration, or count from some start."""
 NUMBERS = ("integer", "number")
-CALENDAR = {"year": (1900, 2100), "month": (1, 12), "day": (1, 31), "hour": (0, 24), "minute": (0, 59)}
+CALENDAR = {
+    "year": (1900, 2100),
+    "month": (1, 12),
+    "day": (1, 31),
+    "hour": (0, 24),
+    "minute": (0, 59),
+    "second": (0, 60),
+}
 """The columns into which a time may be split, with the range of each."""
 
 
@@ -68,15 +75,25 @@ def _is_running_clock(sample: TableSample, column: Profile, time_format: str | N
 
 
 def _calendar(free: list[Profile]) -> tuple[str, ...]:
-    """Return the columns of a year, a month and a day, if all three are there, and those of an hour and a minute."""
-    names: list[str] = []
+    """Return the columns of a year, a month and a day, if all three are there, and those of a time of day.
+
+    Their names differ only in the unit. With more than that in them, they may date a thing, and so must run one way.
+    """
+    parts: list[Profile] = []
     for unit, (least, most) in CALENDAR.items():
-        named = (c for c in free if has_word(unit, c.name) and not has_word("unrelated", c.name, anywhere=True))
-        fitting = (c for c in named if ((least <= c.numbers) & (c.numbers <= most)).mean() > MOSTLY)
+        named = (c for c in free if has_word(unit, c.name) and (not parts or _stem(c) == _stem(parts[0])))
+        fitting = (c for c in named if np.isin(c.numbers, np.arange(least, most + 1)).mean() >= 0.99 * c.filled > 0.5)
         if not (column := next(fitting, None)):
             break
-        names.append(column.name)
-    return tuple(names) if len(names) >= 3 else ()
+        parts.append(column)
+    if len(parts) < 3 or has_word("unrelated", parts[0].name, anywhere=True):
+        return ()
+    days = (parts[0].numbers * 12 + parts[1].numbers) * 31 + parts[2].numbers
+    return tuple(part.name for part in parts) if not _stem(parts[0]) or runs_one_way(days) else ()
+
+
+def _stem(column: Profile) -> list[str]:
+    return words(column.name).removesuffix(" of month").split()[:-1]
 
 
 def date_for(sample: TableSample, clock: str, free: list[Profile], time_format: str | None) -> tuple[str, ...]:

@@ -142,12 +142,14 @@ class ServedAdvisor(FolderAdvisor):
             nonlocal last
             if len(rows) < len(events):  # an earlier batch may have the same events, and this answer stands for it too
                 self._unanswered.clear()
-            elif rows:
+            if rows:
                 self._unanswered[last := rows[-1][0]] = rows[0][0] - 1
 
         try:
             new = await loop.run_in_executor(self._journal_turns, self.store, events, numbered)
-            while last - self._position > _MOST_UNLEARNED and self._learn_some():
+            while last - self._position > _MOST_UNLEARNED and not self.is_damaged:
+                if not self._learn_some():  # the next rows are another process's, or had duplicates among them
+                    self._catch_up(most=_MOST_UNLEARNED)
                 await asyncio.sleep(0)
         finally:
             self._unanswered.pop(last, None)

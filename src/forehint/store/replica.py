@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -116,8 +117,8 @@ class Replica(LocalAdvisor):
                 self._take(event, number)
         return True
 
-    def _catch_up(self, unanswered: Mapping[int, int] = {}) -> None:
-        """Learn all that any process has stored or corrected. Once the journal is damaged, go on without it.
+    def _catch_up(self, unanswered: Mapping[int, int] = {}, most: int = sys.maxsize) -> None:
+        """Learn what any process has stored or corrected, or the next `most` rows. A damaged journal is not read.
 
         Batches at the journal's end that are `unanswered` are left. It gives the row before each, by its last row.
         """
@@ -127,6 +128,7 @@ class Replica(LocalAdvisor):
                     last, generation, expired = self._reader.head()
                     while (before := unanswered.get(last)) is not None:
                         last = before
+                    last = min(last, self._position + most)
                     while self._position < last and self._learn_written():
                         pass
                     if generation > self._generation or self._position < expired:

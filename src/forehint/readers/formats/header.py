@@ -56,11 +56,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, lis
         if wanted.score(rows[number]) >= wanted.score(rows[best]) + (1 if starts_block else 2):
             best = number
     is_ruled = best + 1 < len(rows) and RULE.fullmatch(" ".join(rows[best + 1]))
-    below = [rows[number] for number in wide if number > best]
-    # R writes a name before each row, and none for that column.
-    has_row_names = {len(row) for row in below} == {len(rows[best]) + 1} and any(row[-1].strip() for row in below)
-    is_numbered = has_row_names and len({row[0] for row in below}) == len(below) > 1
-    return best, column_names([""] * is_numbered + [*rows[best]]), best + 1 + bool(is_ruled)
+    return best, column_names(rows[best]), best + 1 + bool(is_ruled)
 
 
 def column_names(header: Sequence[str]) -> list[str]:
