@@ -1,6 +1,7 @@
 """Ways in which real exports differ from a clean log, each with its right reading or its caution."""
 
 import datetime as dt
+import json
 import random
 
 import pytest
@@ -153,3 +154,8 @@ def test_a_clock_that_starts_with_each_session_gets_no_caution():
 def test_durations_under_the_name_of_a_time_get_a_caution():
     lengths = [f"{n * 17 % 40}:{n:02}" for n in range(40)]
     assert "often runs backwards" in cautions({"action": list("ab" * 20), "time": lengths})
+
+
+def test_references_to_other_events_make_no_events(write):
+    lines = [json.dumps({"type": "ab"[n % 2], "timestamp": n, "related_events": ["e1", "e2"]}) for n in range(4)]
+    assert read_log(write("match.jsonl", "\n".join(lines))).actions.to_list() == list("abab")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -129,12 +129,15 @@ def _blank_as_null(*texts: pa.Array | None) -> list[pa.Array]:
     return [arrays.as_text(arrays.dictionary_array(*arrays.encode([text]))) for text in texts if text is not None]
 
 
-def find_event_list(keys: Iterable[str], lists: Mapping[str, Iterable[str]]) -> str | None:
+def find_event_list(keys: Collection[str], lists: Mapping[str, Collection[str]]) -> str | None:
     """Return which of a record's lists, given with the keys of their items, holds its events; None if it is one."""
     if any(usual_rank("action", key) in range(3) and key not in lists for key in keys):
         return None
+    # Beside a type and a time of the record's own, a list of plain values only refers to other events.
+    is_typed = "type" in map(normal, keys) and any(usual_rank("time", key) is not None for key in keys)
     for key, inner in lists.items():
-        if has_word("action", key) or any(has_word("action", name) or has_word("time", name) for name in inner):
+        is_named = has_word("action", key) and (inner or not is_typed)
+        if is_named or any(has_word("action", name) or has_word("time", name) for name in inner):
             return key
     return None
 
