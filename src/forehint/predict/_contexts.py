@@ -22,9 +22,7 @@ MAX_TOTAL = cython.declare(cython.float, 2**23)  # single precision counts exact
 NO_GAP = cython.declare(cython.uint, 0xFFFFFFFF)
 WASTE = 2.4  # the pool is packed when making room finds it this many times as large as its contexts
 CELL_WORDS = 5
-CELL_BYTES = cython.declare(
-    cython.int, 52
-)  # with the gaps that moved contexts leave, and a copy while growing or saving
+CELL_BYTES = cython.declare(cython.int, 52)  # with the gaps that moved contexts leave, and a copy to grow or save
 INDEX_BYTES = cython.declare(cython.int, 120)  # with the larger slots while it grows
 
 

@@ -41,7 +41,7 @@ def _choices(plan: Plan, found: Assignment) -> Iterator[str]:
 def _lacks(plan: Plan, table: Table, found: Assignment) -> Iterator[str]:
     roles, used = plan.roles, flat(plan.roles.values())
     filled = [n for n in table.names[:MOST_COLUMNS] if n in found.sample.profiles or n not in table.columns]
-    for role in ("time", *["session" if "user" in roles else "user"] * ("session" not in roles)):
+    for role in ("time", "session" if roles.keys() & {"user", "session"} else "user"):
         if role not in roles and getattr(plan.options, role) is None:
             names = [name for name in filled if has_any(name, *_KINDS[role])] + found.rivals.get(role, [])
             if names := [name for name in dict.fromkeys(names) if name not in used]:
@@ -60,9 +60,10 @@ def _odd_time(plan: Plan, found: Assignment) -> Iterator[str]:
         is_guess = is_chosen and normal(time.name) not in ("time", "timestamp", "ts")
         if (is_guess or is_slow) and ((time.numbers != 0) & (time.numbers < LEAST_DATE)).mean() > 0.05:
             yield f"{time.name!r} holds no dates, and is read as seconds. For another unit, see --time-format."
-    in_file = [evidence.seconds[rows] for rows in evidence.steps(owner, in_file=True)]
-    is_undated = plan.undated or plan.time_format == ELAPSED
-    runs_back = is_undated and len(steps) >= ENOUGH and (in_file[1] < in_file[0]).mean() > 1 / 3
+    runs_back = False
+    if (plan.undated or plan.time_format == ELAPSED) and len(steps) >= ENOUGH:
+        before, after = evidence.steps(owner, in_file=True)
+        runs_back = (evidence.seconds[after] < evidence.seconds[before]).mean() > 1 / 3
     if is_chosen and (runs_back or found.clock_restarts):
         how = "often runs backwards" if runs_back else "starts again within a session"
         yield f"{time.name!r} {how}, and rows are sorted by it. To keep the file's order, pass --time ''."

@@ -14,7 +14,7 @@ import numpy as np
 from forehint.core.values import IDLE_SECONDS
 from forehint.readers.names import has_any, has_word, is_quantity, is_silent, normal, usual_rank, words
 from forehint.readers.profiles import ENOUGH, MOSTLY, Profile, TableSample
-from forehint.readers.time_evidence import is_dated, is_day, restarts, runs_one_way
+from forehint.readers.time_evidence import NUMBERS, is_dated, is_day, restarts, runs_one_way
 from forehint.readers.times import DAY, middle
 
 if TYPE_CHECKING:
@@ -65,9 +65,11 @@ def _is_count(column: Profile) -> bool:
 
 def is_id(column: Profile) -> bool:
     """Return whether values are codes, or whole numbers that are long or named as ids."""
-    if column.shape != "integer":  # labels such as `Door_12` and `Light_3` start with many different words
+    if column.shape == "id":  # labels such as `Door_12` and `Light_3` start with many different words
         worded = [word[0] for value in column.values if (word := re.match(r"[A-Z][a-z]{3,}(?=[_ ])", value))]
-        return column.shape == "id" and (len(set(worded)) < 3 or 2 * len(worded) < len(column.values))
+        return len(set(worded)) < 3 or 2 * len(worded) < len(column.values)
+    if column.shape != "integer":
+        return False
     lengths = sorted(len(value.removesuffix(".0")) for value in column.values)
     is_long = lengths[0] >= 3 if not words(column.name) else lengths[len(lengths) // 10] >= 4
     return is_long or has_word("neutral", column.name) or words(column.name).endswith("id")
@@ -257,7 +259,7 @@ class Timeline:
         if column.distinct + (column.filled < 1) < 2 or column.shape in ("date", "clock", "address"):
             return False
         is_code = column.shape == "id" or words(column.name).endswith("id") or has_word("order", column.name)
-        if column.shape in ("integer", "number") and not is_code:
+        if column.shape in NUMBERS and not is_code:
             is_counter = column.repeats < 0.5 and runs_one_way(column.numbers)
             return not is_counter and not is_dated(self.sample, column, None)
         owners = np.arange(len(self.sample)) if session is None else session.codes
@@ -267,7 +269,7 @@ class Timeline:
 
     def counter(self, column: Profile, owner: Profile | None) -> float:
         """Score a column as the order of events whose times are equal: it tells them apart, and rises with time."""
-        if column.shape not in ("integer", "number"):
+        if column.shape not in NUMBERS:
             return 0
         if (self.seconds is None and not has_word("order", column.name)) or column.filled < MOSTLY:
             return 0

@@ -288,7 +288,7 @@ class Assignment:
             return
         evidence, user, session = self.evidence, self.profile("user"), self.profile("session")
         free = [column for column in self._unclaimed() if not has_word("staff", column.name)]
-        action = self._likeliest_action(None)[0]
+        action, score_with_no_owner = self._likeliest_action(None)
         if action and (self.options.action or name_points("action", action.name)):  # its own id is nobody's
             free = [column for column in free if not column.groups_like(action)]
         varied = (c.name for c in free if c.repeats and c.distinct > 1 and c.shape != "date")
@@ -299,10 +299,10 @@ class Assignment:
         if not user and not session:
             self.rivals["user"] = [column.name for column in free if points[column] > OWNER - 1][:MOST_RIVALS]
             # A column that clusters may yet be the only good action, so the two are chosen together.
-            totals = {owner: scores[owner] + self._likeliest_action(owner)[1] for owner in list(scores)[:MOST_RIVALS]}
+            actions = {owner: self._likeliest_action(owner) for owner in list(scores)[:MOST_RIVALS]}
+            totals = {owner: scores[owner] + score for owner, (_, score) in actions.items()}
             owner = max(totals, key=totals.__getitem__, default=None)
-            is_only_action = action is not None and self._likeliest_action(owner)[0] is None
-            if owner is None or is_only_action or totals[owner] < self._likeliest_action(None)[1]:
+            if owner is None or totals[owner] < score_with_no_owner or (action and not actions[owner][0]):
                 return
             is_session = evidence.is_brief(owner) or self._is_case(owner)
             is_user = owner.name == first or owner.is_grouped or evidence.clustering(owner) > LEAST_CLUSTERING

@@ -165,9 +165,9 @@ def busy_order(column: pa.ChunkedArray) -> str | None:
     Either order gives such events the same sequence.
     """
     texts = sample(column)
-    if len(column) < SAMPLE or not has_day_and_month(texts):
-        return None
     dates = [date for text in texts if (date := re.match(DAY_AND_MONTH, text))]
+    if len(column) < SAMPLE or not dates:
+        return None
     if len(set(texts)) < SAMPLE / 4 and any({int(date[part]) for date in dates} == {1} for part in (1, 2)):
         return None  # the first of each month is as likely as the days of January
     some = pa.chunked_array([arrays.text_array(texts)])
