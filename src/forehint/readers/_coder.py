@@ -39,6 +39,17 @@ def hash_of(text: cython.p_const_uchar, length: cython.Py_ssize_t, seed: cython.
     return ((state ^ (state >> 32)) * GOLDEN) >> 32
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def same(one: cython.p_const_uchar, other: cython.p_const_uchar, length: cython.Py_ssize_t) -> cython.bint:
+    """Compare two strings. The compiler inlines a `memcmp` of eight bytes, but not one of any length."""
+    if not 8 <= length <= 16:
+        return memcmp(one, other, length) == 0
+    return memcmp(one, other, 8) == 0 and memcmp(one + length - 8, other + length - 8, 8) == 0
+
+
 @cython.final
 @cython.cclass
 class Coder:
@@ -119,11 +130,17 @@ class Coder:
         touched: cython.ulonglong = 0
         row: cython.Py_ssize_t
         for row in range(count):
-            found[row] = self.slots[hashes[row] & mask] & LOW_HALF
+            touched += self.slots[hashes[row] & mask]
         for row in range(count):
-            found[row] = self.starts[found[row]]
+            at: cython.Py_ssize_t = hashes[row] & mask
+            while self.slots[at] and self.slots[at] >> 32 != hashes[row]:
+                at = (at + 1) & mask
+            found[row] = self.slots[at] & LOW_HALF
         for row in range(count):
-            touched += self.text[max(found[row] - 1, 0)]
+            touched += self.starts[found[row]]
+            found[row] = self.starts[max(found[row] - 1, 0)]
+        for row in range(count):
+            touched += self.text[found[row]] + self.text[min(found[row] + 15, self.text.shape[0] - 1)]
         self.touched = touched
         return 0
 
@@ -157,7 +174,7 @@ class Coder:
                 if (
                     slots[at] >> 32 == hashes[row]
                     and starts[code + 1] - starts[code] == length
-                    and memcmp(text + starts[code], data + offsets[row], length) == 0
+                    and same(text + starts[code], data + offsets[row], length)
                 ):
                     break
                 at = (at + 1) & mask

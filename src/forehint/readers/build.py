@@ -129,7 +129,7 @@ class Builder:
 
     def _totals(self) -> NDArray[np.int64]:
         """Return the last row if it says "Total" and has no other label or time."""
-        last = np.flatnonzero(self.keep)[-1:]
+        last = np.array([len(self.keep) - 1 - self.keep[::-1].argmax()] if self.keep.any() else [], np.int64)
         if not len(last) or (self.time is not None and np.isfinite(self.time[last[0]])):
             return last[:0]
         labels = [label for column in self.labels.values() if (label := column[last[0]])]

@@ -109,7 +109,8 @@ def page_of(label: str) -> str:
 
 def marked(column: Column, test: Callable[[str], object]) -> NDArray[np.bool_]:
     """Return which rows have a label that passes a test."""
-    return np.array([*map(bool, map(test, column.labels)), False])[column.codes]
+    passes = np.array([*map(bool, map(test, column.labels)), False])
+    return passes[column.codes] if passes.any() else np.zeros(len(column), bool)
 
 
 def overlay(column: Column, other: Column, rows: NDArray[np.bool_]) -> Column:

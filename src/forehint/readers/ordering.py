@@ -40,12 +40,13 @@ def stable_order(values: NDArray[np.float64]) -> NDArray[np.int64]:
     """
     row_bits = len(values).bit_length()
     low, high = (values.min(), values.max()) if len(values) else (0, 0)
-    keys = ((values - low) * (2.0 ** (62 - row_bits) / max(high - low, 1))).astype(np.int64)
+    rough = (values - low) * (2.0 ** (62 - row_bits) / max(high - low, 1))
+    keys = rough.astype(np.int64)
     keys <<= row_bits
-    keys |= np.arange(len(values))
+    keys |= np.arange(len(values), dtype=np.min_scalar_type(-len(values) - 1))
     keys.sort()
     keys &= (1 << row_bits) - 1
-    rough = values.take(keys)
+    values.take(keys, out=rough, mode="clip")  # any mode but the default writes in place
     return keys if _is_sorted(rough) else keys[np.argsort(rough, kind="stable")]
 
 
@@ -101,8 +102,12 @@ def _reorder(log: Log, order: NDArray[np.int64] | None) -> Log:
     def move(column: Any) -> Any:
         if isinstance(column, Column):
             return Column(move(column.codes), column.labels)
-        return np.require(column, requirements="W") if order is None else column.take(order)  # faster than indexing
+        if order is None or column is order:
+            return np.require(column, requirements="W")
+        return column.take(order)  # faster than indexing
 
+    if log.row is None:  # the rows are 0, 1, 2…, so the order is what they become
+        log = log.replace(row=order)
     return log.map_columns(move, in_parallel)
 
 
