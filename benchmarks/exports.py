@@ -5,6 +5,7 @@ python -m benchmarks.exports [FOLDER ...]
 A folder of your own needs a `readings.toml` with a line for each file, written like those of `READINGS`.
 """
 
+import re
 import sys
 import tomllib
 import warnings
@@ -30,13 +31,26 @@ READINGS = {
 """The right columns for `ROLES`, with slashes between those that are equally right. `access` is a server's log."""
 
 
+def answers(reading: str) -> list[list[str]]:
+    """Return the right columns for each of `ROLES`. A slash in a name is written twice."""
+    fields = (re.split(r"(?<!/)/(?!/)", field) for field in reading.split("|"))
+    return [[name.strip().replace("//", "/") for name in names] for names in fields]
+
+
+def readings_in(folders: list[str]) -> dict[Path, str]:
+    """Return the right reading of each file in some folders."""
+    tables = {Path(name): tomllib.loads(Path(name, "readings.toml").read_text("utf-8")) for name in folders}
+    return {folder / name: reading for folder, readings in tables.items() for name, reading in readings.items()}
+
+
 def is_right(account: Account, right: list[list[str]]) -> bool:
-    """Compare the roles. A lifecycle may be joined to the action, and a user agent to an address."""
+    """Compare the roles. A lifecycle may join the action, a user agent an address, and a user a session."""
     if right[0] == ["access"]:
         return account.format == "access"
     joined = {"lifecycle:transition", *account.roles.get("agent", [])}
     taken = [account.roles.get(role, []) for role in ROLES]
     spellings = [{",".join(names), ",".join(name for name in names if name not in joined)} for names in taken]
+    spellings[2].add(",".join(taken[1] + taken[2]) if taken[2] else "")  # sessions are always kept apart by user
     lacks_owner = not (taken[1] or taken[2]) and set(right[1]) & set(right[2]) - {""}  # which could have been either
     return not lacks_owner and all(spelled.intersection(names) for spelled, names in zip(spellings, right, strict=True))
 
@@ -54,7 +68,7 @@ def main(readings: dict[Path, str]) -> None:
     """Print each file's verdicts, and their totals."""
     verdicts = []
     for path, reading in readings.items():
-        right = [[name.strip() for name in names.split("/")] for names in reading.split("|")]
+        right = answers(reading)
         named = {} if right[0] == ["access"] else {"action": right[0][0]}
         verdicts.append((verdict(path, right), verdict(path, right, **named)))
         figure(f"{path.parent.name}/{path.name}", ", ".join(verdicts[-1]))
@@ -66,6 +80,4 @@ def main(readings: dict[Path, str]) -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    folders = {Path(name): tomllib.loads(Path(name, "readings.toml").read_text("utf-8")) for name in sys.argv[1:]}
-    folders = folders or {DATA / "exports": READINGS}
-    main({folder / name: reading for folder, readings in folders.items() for name, reading in readings.items()})
+    main(readings_in(sys.argv[1:]) or {DATA / "exports" / name: reading for name, reading in READINGS.items()})

@@ -65,7 +65,7 @@ def test_filters_on_the_command_line(cli, write):
 
 
 def test_a_refusal_ends_with_a_command_that_works(cli, write):
-    path = write("my log.csv", "when,what\n01/02/2024,café\n01/03/2024,thé\n".encode("cp1252"))
+    path = write("my log.csv", "when,durée\n01/02/2024,1.5\n01/03/2024,2.5\n".encode("cp1252"))
     command = shlex.split(cli("inspect", path, "--user", "").err.partition("For example: ")[2])
     assert {"--encoding", "--action", "--time-format", "--user"} <= set(command)
     assert cli(*command[1:]).code == 0
@@ -96,8 +96,8 @@ def test_a_time_that_was_not_found_is_pointed_out():
 
 
 def test_a_time_in_an_unknown_spelling_is_pointed_out():
-    with pytest.warns(ReadingWarning, match="Found no time. If 'Aika' holds it"):
-        read_log({"action": ["a"], "Aika": ["14. maaliskuuta 09:00"]})
+    with pytest.warns(ReadingWarning, match="Found no time. If 'Hetki' holds it"):
+        read_log({"action": ["a"], "Hetki": ["14. maaliskuuta 09:00"]})
 
 
 def test_a_cost_that_is_left_out_is_said_in_python():

@@ -61,8 +61,8 @@ def test_every_dropped_row_has_a_reason_and_its_line(write):
 def test_a_row_of_data_is_not_taken_for_the_header(write):
     log = read_log(write("log.csv", "who,action\nana,open\nuser,view\n"))
     assert log.actions.to_list() == ["open", "view"]
-    with pytest.raises(InputError, match="'who', 'what'"):
-        read_log(write("log.csv", "who,what\nana,page\nbob,open\n"))
+    with pytest.raises(InputError, match="'ken', 'mikä'"):
+        read_log(write("log.csv", "ken,mikä\nana,page\nbob,open\n"))
 
 
 @pytest.mark.parametrize("first", ["7", "about 7"])

@@ -133,7 +133,7 @@ def test_what_looks_wrong_gets_a_caution():
     assert "'time' has a single value" in cautions(people | {"time": [MOMENT] * len(rows)})
     assert "Found no session. If 'lap'" in cautions(people | {"lap": [n // 7 for n in rows]})
     devices = {"action": people["action"], "Device Identifier": [f"A{chance.randrange(4)}" for _ in rows]}
-    assert "stands in for the user" in cautions(devices)
+    assert "may not be the user" in cautions(devices)
 
 
 def test_only_the_parts_of_the_event_s_own_time_are_joined():

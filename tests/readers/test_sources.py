@@ -172,13 +172,18 @@ def test_masking_keeps_the_punctuation_round_a_value(text, masked):
 
 
 @pytest.mark.parametrize(
-    "time", [2460383.875, 13354880400000000, 133548804000000000, "Thu Mar 14 10:00:00 +0100 2024", "202403140900"]
+    "time",
+    [
+        *(2460383.875, 13354880400000000, 133548804000000000, 638460036000000000),
+        *("Thu Mar 14 10:00:00 +0100 2024", "202403140900", "09:00:00 14/03/2024", "9:00 AM, 3/14/2024"),
+        *("2024/03/14 上午 09:00:00", "2024. 3. 14. 오전 9:00:00", "2024年3月14日 午前9:00", "14/03/2024 09:00 ص"),
+    ],
 )
 def test_other_epochs_and_spellings(time):
     assert read_log({"action": ["a"], "visit_time": [time]}).time.tolist() == [MOMENT]
 
 
-@pytest.mark.parametrize(("time", "epoch"), [(732099600.0, "apple"), (638460036000000000, "ticks")])
+@pytest.mark.parametrize(("time", "epoch"), [(732099600.0, "apple"), (732099600000000000, "apple-ns")])
 def test_epochs_that_could_be_from_1970_are_not_guessed(time, epoch):
     with pytest.raises(InputError, match=f"--time-format {epoch}"):
         read_log({"action": ["a"], "time": [time]})

@@ -11,7 +11,7 @@ from forehint.core.labels import distinct
 from forehint.readers.names import MOST_COLUMNS, flat, has_any, listed, normal, usual_rank
 from forehint.readers.options import ROLES, Options, option
 from forehint.readers.profiles import ENOUGH
-from forehint.readers.time_evidence import LEAST_DATE, NUMBERS, is_day
+from forehint.readers.time_columns import LEAST_DATE, NUMBERS, is_day
 from forehint.readers.times import ELAPSED, middle
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MANY = 100
 """Rows from which it is odd that values hardly repeat, or never change."""
 RARELY = 0.02
-_KINDS = {"time": ("time",), "user": ("user", "session", "case", "address"), "session": ()}
+_KINDS = {"time": ("time",), "user": ("user",), "session": ("session", "case")}
 """The kinds of word by which a column may hold a role that was not found."""
 
 
@@ -31,8 +31,11 @@ def _choices(plan: Plan, found: Assignment) -> Iterator[str]:
     if guessed := [role for role in ("action", "user", "session") if role in roles and not found.is_named(role)]:
         chosen = " and ".join(f"the {role} {listed(roles[role])}" for role in guessed)
         yield f"Chose {chosen} by the values alone. If that is wrong, see {option(guessed[0])}."
-    if (user := found.profile("user")) and found.stands_in and user.distinct > 1 and roles.get("user") == [user.name]:
-        yield f"{user.name!r} stands in for the user, but may not name a person. If not, pass --user ''."
+    user, is_known = roles.get("user", [""])[0], found.are_requests or found.convention["marks"]
+    is_device = has_any(user, "device", "address") and not is_known and plan.options.user is None
+    for role in dict.fromkeys(found.unsure + ["user"] * is_device):
+        if role in roles and role not in guessed:
+            yield f"{listed(roles[role])} may not be the {role}. If it is not, pass {option(role)} ''."
     for role in ROLES:
         if role in roles and (rivals := [name for name in found.rivals.get(role, []) if name not in used]):
             yield f"The {role.replace('_', ' ')} could also be {listed(rivals)}: see {option(role)}."
@@ -41,20 +44,20 @@ def _choices(plan: Plan, found: Assignment) -> Iterator[str]:
 def _lacks(plan: Plan, table: Table, found: Assignment) -> Iterator[str]:
     roles, used = plan.roles, flat(plan.roles.values())
     filled = [n for n in table.names[:MOST_COLUMNS] if n in found.sample.profiles or n not in table.columns]
-    for role in ("time", "session" if roles.keys() & {"user", "session"} else "user"):
-        if role not in roles and getattr(plan.options, role) is None:
-            names = [name for name in filled if has_any(name, *_KINDS[role])] + found.rivals.get(role, [])
+    for role, kinds in _KINDS.items():
+        if role not in roles and getattr(plan.options, role) is None and not (role == "user" and found.are_cases):
+            names = found.rivals.get(role, []) + [name for name in filled if has_any(name, *kinds)]
             if names := [name for name in dict.fromkeys(names) if name not in used]:
+                used += names[:3]
                 yield f"Found no {role}. If {listed(names[:3])} holds it, name it with {option(role)}."
 
 
 def _odd_time(plan: Plan, found: Assignment) -> Iterator[str]:
-    names, time, evidence = plan.roles["time"], found.profile("time"), found.evidence
+    names, time, evidence = plan.roles["time"], found.profile("time"), found.timeline
     if time is None or len(names) > 1 or plan.options.time_format or evidence.seconds is None:
         return
     is_chosen, owner = plan.options.time is None, found.profile("session", "user")
-    before, after = evidence.steps(owner)
-    steps = evidence.seconds[after] - evidence.seconds[before]
+    steps = evidence.gaps(owner)
     if time.shape in NUMBERS and plan.time_format == "standard":
         is_slow = len(steps) >= ENOUGH and middle(steps) >= 1000
         is_guess = is_chosen and normal(time.name) not in ("time", "timestamp", "ts")

@@ -67,7 +67,7 @@ def words(name: str) -> str:
 @cache
 def _vocabulary(kind: str) -> tuple[set[str], tuple[str, ...], tuple[str, ...]]:
     """Return the whole words of a kind, and those that may start or end a longer one."""
-    known = conventions()["words"][kind].split()
+    known = (conventions()["words"] | conventions()["values"])[kind].split()
     starts, ends = (word[:-1] for word in known if word[-1] == "*"), (word[1:] for word in known if word[0] == "*")
     return {word.replace("_", " ") for word in known}, tuple(starts), tuple(ends)
 

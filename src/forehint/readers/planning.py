@@ -127,7 +127,7 @@ def _settle_time(plan: Plan, table: Table, found: Assignment) -> None:
     if len(names) == 1 and clock and clock.shape == "clock" and plan.time_format != times.ELAPSED:
         plan.undated = True
         plan.notes.append(f"{listed(names)} has no dates. If a column has them, pass --time DATE,TIME.")
-    elif found.evidence.runs_backwards(owner):
+    elif found.timeline.runs_backwards(owner):
         plan.newest_first = True
         plan.notes.append("The rows run from the newest to the oldest, so those with equal times are read backwards.")
     if plan.time_format == "standard" and not plan.options.time_format and (order := times.busy_order(column)):

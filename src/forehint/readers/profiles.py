@@ -27,11 +27,12 @@ LONGEST = 200
 MONTH = f"(?i:{'|'.join(sorted({name[:3] for month in times.MONTHS for name in month.split()}))})"
 SHAPES = {
     "flag": r"(?i:true|false|yes|no|on|off|[ynft01])",
-    "clock": rf"\d?{times.CLOCK}(?:[.,]\d+)?\s?(?i:[ap]\.?m\.?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?",
+    "clock": rf"\d?{times.CLOCK}(?:[.,]\d+)?\s?(?i:[ap]\.?m\.?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?|\d\d?h\d\d",
     "list": r"""\[["'{\]].*""",
     "address": r"\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|(?:[0-9a-fA-F]{0,4}:){2,7}[0-9a-fA-F.]{0,15}",
     "date": (
-        r"(?:\d{4}[-/.年] ?\d\d?[-/.月] ?\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(?:\d\d)?|\d{8}[T _-]\d\d:?\d{2,4})"
+        rf"(?:{times.CLOCK}(?: ?[AaPp][Mm])?,? )?"
+        r"(?:\d{4}[-/.年년] ?\d\d?[-/.月월] ?\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(?:\d\d)?|\d{8}[T _-]\d\d:?\d{2,4})"
         r"(?!\d|\.\d+\.).*"
         rf"|(?:\w+,? )?(?:\d\d?\w{{0,2}}[ ./-]+(?:de )?{MONTH}|{MONTH}\w*\.? +\d).*\d\d.*"
     ),
@@ -43,7 +44,7 @@ SHAPES = {
 """What values can look like. A column has the first shape that most of its values have, and otherwise is `words`."""
 _SHAPES = {shape: re.compile(pattern, re.DOTALL).fullmatch for shape, pattern in SHAPES.items()}
 _HOST = re.compile(r"[\w-]+(?:\.[\w-]+){2,}").fullmatch
-_BRACKETED = re.compile(r"^\[(\w[^\]]*)\]?$")
+_WRAPPED = re.compile(r'^["\[](\w[^"\]]*)["\]]?$')
 MOSTLY = 0.8
 ENOUGH = 10
 """With fewer rows, or pairs of rows, than this, content shows nothing."""
@@ -59,7 +60,7 @@ def shape_of(texts: list[str]) -> str:
     ('id', 'integer', 'words')
     """
     texts = [
-        _BRACKETED.sub(r"\1", text.strip()[:LONGEST])
+        _WRAPPED.sub(r"\1", text.strip()[:LONGEST])
         for text in texts
         if not NO_NUMBER.fullmatch(text.strip()) and text != "?"
     ]
@@ -117,7 +118,7 @@ class Profile:
         """What the values look like."""
         return shape_of(self.values)
 
-    @property
+    @cached_property
     def has_addresses(self) -> bool:
         """Whether the values are IP addresses, some of which a server may have replaced by host names."""
         if self.shape not in ("id", "words"):

@@ -18,10 +18,9 @@ from forehint.core.values import IDLE_SECONDS, Time
 from forehint.readers.account import Account
 from forehint.readers.build import extract_events
 from forehint.readers.errors import ReadingWarning
-from forehint.readers.evidence import name_points
 from forehint.readers.formats import reader_of
 from forehint.readers.formats.frames import in_memory, is_frame, read_frame
-from forehint.readers.names import MOST_COLUMNS, Wanted, flat, listed, only, spelled
+from forehint.readers.names import MOST_COLUMNS, Wanted, flat, has_any, listed, only, spelled
 from forehint.readers.options import EVERY_COLUMN, KEYWORDS, ROLES, Columns, Options, Values, Where
 from forehint.readers.ordering import arrange
 from forehint.readers.planning import make_plan
@@ -72,11 +71,7 @@ def _shortlist(head: Table, options: Options, wanted: Wanted) -> Wanted:
     times = [part for name in chosen.pop("time", []) for part in (name, *name.split(","))]
     numbers = flat(chosen.pop(role, []) for role in ("order", "cost", "measures"))
     # In the first rows of a sorted file, even the user or the action may not vary.
-    named = [
-        name
-        for name in head.names[:MOST_COLUMNS]
-        if any(name_points(role, name) for role in ("action", "user", "session"))
-    ]
+    named = [name for name in head.names[:MOST_COLUMNS] if has_any(name, "action", "user", "session", "case")]
     first = islice(found.sample.profiles.values(), 2)
     named += [column.name for column in first if column.distinct == 1 and column.shape != "words"]
     labels = [*flat(chosen.values()), *found.also_useful, *named]

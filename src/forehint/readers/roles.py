@@ -5,29 +5,32 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
-from functools import partial
 from typing import Any
+
+import numpy as np
 
 from forehint.core.errors import InputError
 from forehint.core.log import GROUPS
-from forehint.readers.evidence import CERTAIN, IDS, OWNER, WORDED, Timeline, is_id, name_points
+from forehint.readers.evidence import Facts, time_facts
 from forehint.readers.names import (
     conventions,
     flat,
     has_any,
     has_word,
     is_quantity,
-    is_silent,
     listed,
     normal,
     only,
     spelled,
     usual_rank,
+    words,
 )
 from forehint.readers.options import EVERY_COLUMN, ROLES, Options, option
-from forehint.readers.profiles import ENOUGH, MOSTLY, Profile, TableSample
+from forehint.readers.profiles import ENOUGH, Profile, TableSample
+from forehint.readers.scoring import JOINT, chances, score, weigh
 from forehint.readers.table import Table
-from forehint.readers.time_evidence import date_for, may_be_time, time_scores
+from forehint.readers.time_columns import NUMBERS, date_for, is_dated, may_be_time, runs_one_way, time_candidates
+from forehint.readers.timeline import Timeline
 from forehint.readers.web import is_page_view
 
 BY_NAME = ("state", "next_state", "goal", "cost", "lifecycle", "event_id", "deleted")
@@ -35,10 +38,21 @@ BY_NAME = ("state", "next_state", "goal", "cost", "lifecycle", "event_id", "dele
 SHOWN = ("action", *(role for role in ROLES if role != "action"), "page", "kind", "device", "agent", "event_id")
 ALL = (*SHOWN, "lifecycle", "deleted", "author", *GROUPS, "order")
 """Every role, in the order in which they are shown. `conventions.toml` explains those that have no option."""
-CLOSE, CLOSE_TO_GUESS = 0.75, 0.45
-"""A column with this share of the best score is named as a rival. Less will do for an action with no usual name."""
+CLOSE = 0.75
+"""A column with this share of the best score is named as a rival."""
+DOUBT = 0.05
+"""A column that has a role with this probability is named as a rival."""
 MOST_RIVALS = 3
-LEAST_CLUSTERING = 0.4
+PLAIN_TIERS = {"action": 3, "user": 5, "session": 1, "time": 2}
+"""So many of the first tiers of a role's usual names need no other evidence."""
+MOST_CATEGORIES = 100
+"""Ids with more values than this name things, and not kinds of thing."""
+NAMING = {
+    "action": ("action", "page", "thing"),
+    "user": ("user", "staff", "device", "address"),
+    "session": ("session", "case", "work", "play"),
+}
+"""The kinds of word that name each role."""
 
 Scores = dict[tuple[str, ...], float]
 
@@ -78,6 +92,31 @@ def _named(role: str, readings: list[list[str]], table: Table) -> list[str]:
     return list(dict.fromkeys(find_column(name, role, table) for name in names))
 
 
+def _is_grouped_field(name: str) -> bool:
+    return normal(name).startswith(("details.", "measures."))
+
+
+def _names_people(column: Profile, *kinds: str) -> float:
+    """Score a column as one of people or of their devices, by its name and by how many rows it fills."""
+    is_label = column.shape in ("id", "integer", "words", "address") and not is_quantity(column.name)
+    is_usual = any(usual_rank(kind, column.name) is not None for kind in kinds)
+    return column.filled * (is_usual + (is_label and has_any(column.name, *kinds)))
+
+
+def is_fact(column: Profile, session: Profile | None, sample: TableSample) -> bool:
+    """Return whether a column would make a detail: it varies, and is a quantity or a label that sessions share."""
+    if column.distinct + (column.filled < 1) < 2 or column.shape in ("date", "clock", "address"):
+        return False
+    is_code = column.shape == "id" or words(column.name).endswith("id") or has_word("order", column.name)
+    if column.shape in NUMBERS and not is_code:
+        is_counter = column.repeats < 0.5 and runs_one_way(column.numbers)
+        return not is_counter and not is_dated(sample, column, None)
+    owners = np.arange(len(sample)) if session is None else session.codes
+    pairs = np.sort((column.codes.astype(np.int64) << 32 | owners + 1)[column.codes >= 0])
+    is_shared = np.count_nonzero(np.diff(pairs)) + 1 >= 2 * column.distinct
+    return bool(is_shared) and not (is_code and column.distinct > MOST_CATEGORIES)
+
+
 class Assignment:
     """The columns of each role, and how sure the choice is. A role whose list is empty has been left out."""
 
@@ -93,31 +132,28 @@ class Assignment:
                 self.sample.profiles = {name: column for name, column in self.sample.profiles.items() if name in known}
         self.rivals: dict[str, list[str]] = {}
         """For each role that is in doubt or was not found, the other columns that might do."""
-        self.by_content: list[str] = []
-        """The roles whose columns have names that say nothing."""
+        self.unsure: list[str] = []
+        """The roles that have a column, and may well have none."""
         self.also_useful: list[str] = []
         """Columns that have no role, and were evidence for one."""
         self.are_cases = self.are_visitors = self.has_views = self.blanks_are_views = False
         self.clock_restarts = False
         """Whether the time starts again within a session, and no column says where."""
-        self.stands_in = False
-        """Whether the user is a device or the like."""
         self.are_requests = table.parts[0].format == "access"
+        self.time_facts: dict[tuple[str, ...], Facts] = {}
+        """What speaks for each choice of the time, if it had to be chosen."""
         self._take_known(table)
         self._take_time()
-        time = tuple(self.roles.get("time", ()))
-        self.evidence = Timeline(self.sample, self.sample.seconds(time, options.time_format) if time else None)
-        self._take_ids()
-        if "action" not in self.roles:
-            self._take("action", self._action_scores(self.profile("session", "user")))
+        self.timeline = Timeline(self.sample, tuple(self.roles.get("time", ())), options.time_format)
+        self.candidates = {role: self._candidates(role) for role in JOINT}
+        """The columns that could have each of the roles that are chosen together. None stands for no column."""
+        self._take_likeliest()
+        self._take_visitor()
+        self._settle_cases()
         self._take_period()
         self._take_pages()
         self._take_by_name(table)
         self._take_helpers()
-        if self.are_requests:
-            self.rivals.pop("action", None)
-        else:
-            self._note_spare_ids()
         if options.takes_every_column:
             self._take_other_details()
 
@@ -132,11 +168,11 @@ class Assignment:
 
     def is_named(self, role: str) -> bool:
         """Return whether more than its values speak for a role's column."""
-        if role != "action":
-            return role not in self.by_content
-        name = self.roles[role][0]
-        is_given = self.options.action is not None or role in self.sample.table.roles or self.are_requests
-        return is_given or bool(name_points(role, name)) or has_any(name, "page", "thing")
+        name, kinds = self.roles[role][-1], NAMING[role]
+        is_given = getattr(self.options, role) is not None or role in self.sample.table.roles
+        is_given |= self.are_requests or bool(self.convention["marks"])
+        prefix = self.sample.profiles[name].prefix if name in self.sample.profiles else ""
+        return is_given or usual_rank(role, name) is not None or has_any(name, *kinds) or has_any(prefix, *kinds)
 
     def _free(self) -> list[Profile]:
         taken = set(flat(self.roles.values()))
@@ -163,8 +199,7 @@ class Assignment:
         if not ranked:
             return False
         best, *others = ranked
-        is_guess = role == "action" and usual_rank(role, best[0]) is None
-        least = scores[best] * (CLOSE_TO_GUESS if is_guess else CLOSE)
+        least = scores[best] * CLOSE
         close = [names for names in others if scores[names] >= least and names[0] not in best]
         if (rank := usual_rank(role, best[-1])) is not None and role != "action" and normal(best[-1]) != "date":
             close = [names for names in close if usual_rank(role, names[-1]) == rank]  # only one as usual casts doubt
@@ -192,157 +227,122 @@ class Assignment:
     def _take_time(self) -> None:
         time_format = self.options.time_format
         if "time" not in self.roles:
-            free = [column for column in self._unclaimed() if name_points("action", column.name) < CERTAIN]
-            if not self._take("time", time_scores(self.sample, free, time_format)):
-                self.rivals["time"] = [column.name for column in free if may_be_time(column)][:MOST_RIVALS]
+            free = [column for column in self._unclaimed() if normal(column.name) not in JOINT]
+            choices = time_candidates(self.sample, free, time_format)
+            plain = {column.name: is_dated(self.sample, column, None) for column in self._plain("time", free)}
+            choices = [n for n in choices if n[-1] in plain and (n[1:] or plain[n[-1]])] or choices
+            is_usual = any(usual_rank("time", names[-1]) is not None for names in choices)
+            facts = time_facts(choices, self.sample, time_format)
+            self.time_facts = {names: facts[names] for names in facts if names or not is_usual}
+            weighed = chances({names: score("time", facts) for names, facts in self.time_facts.items()})
+            best, *others = weighed
+            close = [names for names in others if names and weighed[names] >= DOUBT and not self._agree(names, best)]
+            spare = [column.name for column in free if not best and may_be_time(column)]
+            self.rivals["time"] = list(dict.fromkeys([*map(",".join, close), *spare]))[:MOST_RIVALS]
+            if best:
+                self.roles["time"] = list(best)
+                self.unsure += ["time"] * (weighed.get((), 0) >= DOUBT)
         elif len(self.roles["time"]) == 1 and (clock := self.profile("time")) and clock.shape == "clock":
             self.roles["time"] = [*date_for(self.sample, clock.name, self._free(), time_format), clock.name]
 
-    def _action_scores(self, owner: Profile | None) -> Scores:
-        """Score the free columns. One with another role's name competes only where nothing else would make a log."""
-        free, unclaimed = self._free(), self._unclaimed()
-        named = [column for column in free if usual_rank("action", column.name) is not None]
-        has_measures = any(usual_rank("measures", c.name) is not None or c.name.startswith("measures.") for c in free)
-        if self.roles.get("measures"):
-            columns = named
-        elif named or has_measures:
-            columns = [column for column in free if column in named or column in unclaimed]
-        else:
-            columns = [column for column in free if usual_rank("goal", column.name) is None]
-        least = WORDED + 1 if has_measures and not named else 0  # tracks need no action
-        scores = {column: self.evidence.action(column, owner) for column in columns if column is not owner}
+    def _agree(self, one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+        """Return whether one choice of the time is part of another, or gives the same times."""
+        if not other or one[0] in other or len(self.sample) < ENOUGH:
+            return one[0] in other
+        first, second = (self.sample.seconds(names, self.options.time_format) for names in (one, other))
+        return bool((abs(first - second) < 1).mean() >= 0.95)
 
-        def is_busy(column: Profile) -> bool:  # as no label of a track is
-            return column.shape == "words" and column.distinct >= 5 and self.evidence.changes(column, owner) > 0.2
+    def _plain(self, role: str, columns: list[Profile]) -> list[Profile]:
+        """Return the columns with the most usual name for a role, unless that is a rare one or the values belie it."""
+        ranks = {c: rank for c in columns if (rank := usual_rank(role, c.name)) is not None}
+        best = [column for column in ranks if ranks[column] == min(ranks.values())]
+        if len(self.sample) < 2 * ENOUGH:
+            return best
+        best = [column for column in best if ranks[column] < PLAIN_TIERS[role]]
+        if role == "action":
+            return [c for c in best if c.distinct + (c.filled < 1) > 1 or self._shows_views(c.name)]
+        return [c for c in best if c.filled > 0.5 and (c.repeats < 0.5 if role == "time" else c.repeats > 0.1)]
 
-        return {(c.name,): score for c, score in scores.items() if score > least or (score > 0 and is_busy(c))}
+    def _candidates(self, role: str) -> list[Profile | None]:
+        """Return the columns that could have a role. In a known export, only a usual name makes a user."""
+        if role in self.roles:
+            return [self.profile(role)]
+        free = self._unclaimed()
+        if role == "action":  # a column with another role's name competes too
+            free = [c for c in self._free() if usual_rank("goal", c.name) is None and not _is_grouped_field(c.name)]
+        if own := [column for column in free if normal(column.name) == role]:
+            return [*own]
+        usual = [column for column in free if usual_rank(role, column.name) is not None]
+        if plain := self._plain(role, usual):
+            return [*plain]
+        if self.roles.get("measures") if role == "action" else self.convention["marks"] or self.are_requests:
+            return [*usual] or [None]
+        labels = [c for c in free if c in usual or c.shape not in ("date", "clock", "list", "empty")]
+        is_sure = any(role != "session" or column.repeats > 0.5 for column in usual)
+        reserved = (*JOINT, "state") if usual else JOINT
+        return [*(column for column in labels if normal(column.name) not in reserved), *[None] * (not is_sure)]
 
-    def _likeliest_action(self, owner: Profile | None) -> tuple[Profile | None, float]:
-        """Return the action and its score, as they would be if a column were the user or the case."""
-        scores = {} if "action" in self.roles else self._action_scores(owner)
-        best = max(scores, key=scores.__getitem__, default=None)
-        return (self.sample.profiles[best[0]], scores[best]) if best else (self.profile("action"), 0)
-
-    def _take_ids(self) -> None:
-        """Take the user and the session. In a known export or a process log, only a usual name makes a user."""
-        evidence = self.evidence
-        self._take_best("session", evidence.session, self._unclaimed())
-        has_resource = any(usual_rank("details", name) is not None for name in self.sample.profiles)
-        is_process = self.roles.get("session") and (has_resource or "details" in self.sample.table.roles)
-        if self.convention["marks"] or is_process:
-            self._take_best(
-                "user", evidence.user, [c for c in self._unclaimed() if usual_rank("user", c.name) is not None]
-            )
-            self._settle_session()
-            return
-        self._take_best("user", evidence.user, self._unclaimed())
-        self._take_visitor()
-        self.stands_in = self._take_best("user", partial(evidence.user, kind="device"), self._unclaimed())
-        if not self.are_requests:
-            self._take_unnamed_ids()
-        self._settle_session()
-        # Those who work on a case are a fact about its events. Without cases, they are the users.
-        self._take_best("staff" if self.are_cases else "user", partial(evidence.user, kind="staff"), self._unclaimed())
-
-    def _settle_session(self) -> None:
-        """Say whether sessions are cases. Beside users and times, the id of an order must behave as one to be kept."""
-        if not (session := self.profile("session")):
-            return
-        is_visit = has_word("session", session.name) or has_word("play", session.name)
-        is_sure = self.options.session is not None or usual_rank("session", session.name) is not None
-        is_named = any(has_word(kind, session.name, anywhere=is_sure) for kind in ("case", "work"))
-        if is_named and (is_sure or not (self.profile("user") and self.profile("time"))):
-            self.are_cases = True
-        elif not is_visit:
-            self.are_cases = self._is_case(session)
-            user = self.profile("user")
-            is_basket = user and self.evidence.is_visit(session, user)
-            if is_named and not (self.are_cases or is_basket or has_word("case", session.name)):
-                del self.roles["session"]
+    def _take_likeliest(self) -> None:
+        for role, weighed in weigh(self.candidates, self.timeline).items():
+            best, *others = weighed
+            if role in self.roles:
+                continue
+            close = [c for c in others if c and weighed[c] >= DOUBT and not (best and c.groups_like(best))]
+            self.rivals[role] = [column.name for column in close[:MOST_RIVALS]]
+            if best:
+                self.roles[role] = [best.name]
+                self.unsure += [role] * (role != "action" and weighed.get(None, 0) >= DOUBT)
 
     def _take_visitor(self) -> None:
-        """Take an address with its user agent as the user: of pages, unless all have logged in, or of any crowd."""
-        user, free, logged = self.profile("user"), self._free(), self.are_requests and "address"
-        addresses = [c for c in free if c.has_addresses or has_word("address", c.name) or c.name == logged]
-        if user and user.shape == "address":
-            addresses, user = [user], None
+        """Take an address as the user, hashed. Where it asks for pages and not all have logged in, add its agent."""
+        user, action = self.profile("user"), self.profile("action")
+        columns = [*filter(None, [user]), *self._free()]
+        logged = self.are_requests and "address"
+        addresses = [c for c in columns if c.has_addresses or has_word("address", c.name) or c.name == logged]
         address = max(
-            addresses, key=lambda c: (c.name == logged or has_word("address", c.name), c.distinct), default=None
+            addresses,
+            key=lambda c: (c.name == logged, c is user, has_word("address", c.name), c.distinct),
+            default=None,
         )
-        if address and not (user and (self.options.user is not None or usual_rank("user", user.name) == 0)):
-            action, _ = self._likeliest_action(None)
-            self.are_requests |= action is not None and action.shape == "page"
-        has_ids = self.roles.keys() & {"user", "session"} or any(self.evidence.user(c, "device") for c in free)
-        if self.are_requests or (address and not has_ids and self.evidence.is_crowd(address)):
-            agents = [c.name for c in free if normal(c.name).endswith("useragent") or "Mozilla/" in "".join(c.values)]
-            self.roles["agent"] = agents[:1] * self.are_requests
-            if address and self.options.user is None and (not user or user.filled < 0.95):
-                self.roles["user"] = [address.name, *agents[:1]]
-                self.rivals["user"], self.are_visitors = [], True
-                self.by_content += ["user"] * (not self.are_requests)
+        is_open = self.options.user is None
+        if address and action and not (user and (not is_open or usual_rank("user", user.name) == 0)):
+            self.are_requests |= action.shape == "page"
+        agents = [c.name for c in columns if normal(c.name).endswith("useragent") or "Mozilla/" in "".join(c.values)]
+        self.roles["agent"] = agents[:1] * self.are_requests
+        if address and is_open and (user is address or (self.are_requests and not (user and user.filled >= 0.95))):
+            self.roles["user"], self.are_visitors = [address.name, *agents[:1]], True
+        if self.are_requests:
+            self.rivals["action"] = []
         self.also_useful += [column.name for column in addresses]
 
-    def _take_unnamed_ids(self) -> None:
-        """Seek the user and the session among columns whose names say nothing."""
-        if self.roles.keys() >= {"user", "session"}:
+    def _settle_cases(self) -> None:
+        """Say whether sessions are cases. Those who work on a case are then a fact about its events."""
+        session, action = self.profile("session"), self.profile("action")
+        if not session or has_any(session.name, "session", "play"):
             return
-        evidence, user, session = self.evidence, self.profile("user"), self.profile("session")
-        free = [column for column in self._unclaimed() if not has_word("staff", column.name)]
-        action, score_with_no_owner = self._likeliest_action(None)
-        if action and (self.options.action or name_points("action", action.name)):  # its own id is nobody's
-            free = [column for column in free if not column.groups_like(action)]
-        varied = (c.name for c in free if c.repeats and c.distinct > 1 and c.shape != "date")
-        first = None if user or session else next(varied, None)  # after any times and numbers of rows
-        points = {column: evidence.owner(column, column.name == first) for column in free}
-        scores = {column: points[column] - OWNER for column in sorted(free, key=lambda column: -points[column])}
-        scores = {column: score for column, score in scores.items() if score > 0}
-        if not user and not session:
-            self.rivals["user"] = [column.name for column in free if points[column] > OWNER - 1][:MOST_RIVALS]
-            # A column that clusters may yet be the only good action, so the two are chosen together.
-            actions = {owner: self._likeliest_action(owner) for owner in list(scores)[:MOST_RIVALS]}
-            totals = {owner: scores[owner] + score for owner, (_, score) in actions.items()}
-            owner = max(totals, key=totals.__getitem__, default=None)
-            if owner is None or totals[owner] < score_with_no_owner or (action and not actions[owner][0]):
-                return
-            is_session = evidence.is_brief(owner) or self._is_case(owner)
-            is_user = owner.name == first or owner.is_grouped or evidence.clustering(owner) > LEAST_CLUSTERING
-            if not (is_session or is_user):  # it may as well be whom one person calls, or where they are
-                return
-            if self._take_best(role := "session" if is_session else "user", lambda column: 1, [owner]):
-                self.by_content.append(role)
-            user, session = self.profile("user"), self.profile("session")
-        ids = [c for c in scores if is_id(c) or has_word("neutral", c.name) or c.name.isdecimal()]
-        if user:
-            inside = [column for column in ids if not evidence.nests(user, column) and not user.groups_like(column)]
-            visits = [column for column in inside if evidence.is_visit(column, user) or self._is_case(column)]
-            self.by_content += ["session"] * self._take_best("session", scores.__getitem__, visits)
-        elif session and (has_word("session", session.name) or evidence.is_brief(session)):  # a case has no one user
-            owners = [column for column in ids if evidence.nests(session, column)]
-            self.by_content += ["user"] * self._take_best("user", lambda column: column.distinct, owners)
-
-    def _is_case(self, column: Profile) -> bool:
-        action, _ = self._likeliest_action(column)
-        return action is not None and action is not column and self.evidence.is_case(column, action)
+        is_sure = self.options.session is not None or usual_rank("session", session.name) is not None
+        is_named = any(
+            has_word(k, n, anywhere=is_sure) for k in ("case", "work") for n in (session.name, session.prefix)
+        )
+        is_process = bool(action and self.timeline.is_case(session, action))
+        self.are_cases = is_named or is_process
+        user = self.profile("user")
+        if is_named and is_process and user and self.options.user is None:  # who asked for a case takes no steps in it
+            if usual_rank("user", user.name) is None:
+                del self.roles["user"]
+            elif not self.timeline.changes(user, session):
+                self.unsure.append("user")
+        if self.are_cases and not self.convention["marks"] and "details" not in self.sample.table.roles:
+            self._take_best("staff", lambda column: _names_people(column, "staff", "user"), self._unclaimed())
 
     def _take_period(self) -> None:
         """Where the clock starts again within a session or a user, let the column that says so part the sessions."""
         if self.options.session is None:
             columns, free = list(self.sample.profiles.values()), {column.name for column in self._free()}
-            scores = self.evidence.periods(columns, self.profile("session"), self.profile("user"))
+            scores = self.timeline.periods(columns, self.profile("session"), self.profile("user"))
             session = self.roles.get("session", [])
             is_found = self._take("session", {(*session, name): scores[name] for name in scores if name in free})
-            self.by_content += ["session"] * is_found
             self.clock_restarts = bool(scores) and not is_found
-
-    def _note_spare_ids(self) -> None:
-        """Name the ids that might be the user where there is none, or the session where a user has none."""
-        ids = [c for c in self._unclaimed() if c.shape in IDS and c.distinct > 2 and c.repeats and c.filled > MOSTLY]
-        ids = [c for c in ids if is_silent(c.name) and not is_quantity(c.name) and len(self.sample) >= 2 * ENOUGH]
-        if "session" not in self.roles and (user := self.profile("user")):
-            runs = [c for c in ids if c.is_grouped or (is_id(c) and self.evidence.nests(c, user))]
-            self.rivals["session"] = [c.name for c in runs if not self.evidence.nests(user, c)][:MOST_RIVALS]
-        elif "session" not in self.roles:
-            self.rivals["user"] = [*self.rivals.get("user", []), *(c.name for c in ids if is_id(c))][:MOST_RIVALS]
 
     def _take_pages(self) -> None:
         """Take the columns that say which page was viewed."""
@@ -350,7 +350,7 @@ class Assignment:
         is_known = self.convention["marks"] and "page" in self.convention
         kinds = likeliest("kind", free, self.convention)[:1]
         with_views = [name for name in (*self.roles.get("action", []), *kinds) if self._shows_views(name)]
-        if action and not kinds and not self.convention["marks"]:  # Umami and others name only the other events
+        if action and not kinds and not is_known:  # Umami and others name only the other events
             pages = [column for column in self._free() if usual_rank("page", column.name) is not None]
             blanks = [((action.codes < 0) & (page.codes >= 0)).sum() for page in pages if page.shape == "page"]
             self.blanks_are_views = bool(max(blanks, default=0) > 1 + len(self.sample) / 10)
@@ -395,12 +395,12 @@ class Assignment:
         if normal(column.name) != "state" or not any(has_word("place", name) for name in self.sample.table.names):
             return False
         owner = self.profile("session", "user")
-        return len(self.sample) >= 2 * ENOUGH and self.evidence.changes(column, owner) < 0.02
+        return len(self.sample) >= 2 * ENOUGH and self.timeline.changes(column, owner) < 0.02
 
     def _take_other_details(self) -> None:
         """Take each free column that may tell something, unless it is a copy of one that has a role."""
         taken = [column for role in ("action", "state", "user", "session", "goal") if (column := self.profile(role))]
-        useful = [column for column in self._free() if self.evidence.is_fact(column, self.profile("session"))]
+        useful = [column for column in self._free() if is_fact(column, self.profile("session"), self.sample)]
         self.roles["details"] += [column.name for column in useful if not any(map(column.groups_like, taken))]
         # A column may first vary after the rows that are at hand.
         profiles = self.sample.profiles
@@ -412,10 +412,12 @@ class Assignment:
             if found := likeliest("device", [column.name for column in self._free()], self.convention):
                 self.roles["device"] = found[:1]
             elif user and user.filled < 1 and not self.are_requests:
-                self._take_best("device", lambda column: self.evidence.user(column, "device"), self._free())
+                self._take_best(
+                    "device", lambda column: _names_people(column, "device") * column.distinct, self._free()
+                )
         free = [column.name for column in self._free()]
         if known := [found for name in self.convention.get("order", []) for found in spelled(name, free)[:1]]:
             self.roles["order"] = known
         elif self.options.time is None or self.roles["time"]:
             owner = self.profile("session", "user")
-            self._take_best("order", lambda column: self.evidence.counter(column, owner), self._free())
+            self._take_best("order", lambda column: self.timeline.counter(column, owner), self._free())

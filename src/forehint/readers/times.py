@@ -43,7 +43,7 @@ EPOCHS = {
     "julian": Epoch(1 / DAY, -2_440_587.5 * DAY),
     "webkit": Epoch(1e6, -11_644_473_600),
     "filetime": Epoch(1e7, -11_644_473_600),
-    "ticks": Epoch(1e7, -62_135_596_800, "ns", ".NET ticks"),
+    "ticks": Epoch(1e7, -62_135_596_800),
     "spreadsheet": Epoch(1 / DAY, -25_569 * DAY, "s", "a spreadsheet's dates"),
     "apple": Epoch(1, 978_307_200, "s", "Apple's seconds since 2001"),
     "apple-ns": Epoch(1e9, 978_307_200, "ns", "Apple's nanoseconds since 2001"),
@@ -76,7 +76,7 @@ MONTHS = (
     "december dezember décembre diciembre dezembro dicembre",
 )
 """The names of each month in the languages of western Europe. Their first three letters or more count too."""
-FILLERS = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|at|de|à|um|[年月日]")
+FILLERS = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|of|at|de|à|um|[年月日년월일]")
 _ZONES_BY_HOURS: dict[float, str] = {
     **{-10: "hst", -9: "akst", -8: "pst akdt", -7: "pdt mst", -6: "mdt cst", -5: "est cdt", -4: "edt"},
     **{0: "z utc gmt wet", 1: "cet bst west", 2: "cest eet sast", 3: "eest msk", 8: "hkt sgt awst", 9: "jst kst"},
@@ -85,20 +85,27 @@ _ZONES_BY_HOURS: dict[float, str] = {
 ZONES = {"": 0.0} | {zone: hours for hours, zones in _ZONES_BY_HOURS.items() for zone in zones.split()}
 """Hours ahead of UTC."""
 
-CLOCK = r"\d{1,2}:\d\d(?::\d\d)?"
+CLOCK = r"\d{1,2}:(?:\d\d?:\d\d?|\d\d)"
 PIECES = rf"(?s)^(?P<date>.*?)(?:(?:^|[Tt]|[\s,:_]+)(?P<clock>{CLOCK})(?:[.,:](?P<fraction>\d+))?(?P<rest>.*))?$"
 REST = re.compile(r"(?:([ap])\.?m\.?)? ?([a-z]*) ?(?:([+-])(\d\d?):?(\d\d)?)?(?: ?[(\[].*| [a-z]{3,4})?")
-DAY_AND_MONTH = r"^\D*(?P<first>\d\d?)[./-] ?(?P<second>\d\d?)[./-] ?\d\d"
+DAY_AND_MONTH = rf"^(?:{CLOCK})?\D*(?P<first>\d\d?)[./-] ?(?P<second>\d\d?)[./-] ?\d\d"
 SHORT_DATE = re.compile(r"\D*(\d\d)([./-])\d\d?[./-](\d\d?)(?!\d)")
 COMPACT = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-3]\d)"
 COMPACT += r"(?:[T _-]?([0-2]\d):?([0-5]\d):?([0-5]\d)?([.:]\d+)?(Z|[+-]\d{4})?)?$"
-DOTTED_CLOCK = r"^(\S+\d),? (\d\d?)[.h](\d\d)(?:\.(\d\d))?"
-"""As Italian and French write it: `14/03/2024 21.05.09` and `14/03/2024 21h05`."""
 MINUTES = r"^\s*(?P<minutes>\d{1,3}):(?P<seconds>[0-5]\d(?:\.\d+)?)\s*$"
 NO_HOURS = r"(?:2[5-9]|[3-9]\d|\d{3}):\d\d|\d+:\d\d\.\d\d+"
 """What shows a column of `MINUTES` to be no time of day."""
-YEAR_LAST = rf"^(.*[A-Za-z] +\d\d?) +({CLOCK}.*) (\d{{4}})$"
-"""As C's `ctime` writes it: `Thu Mar 14 21:05:09 2024`."""
+RESPELLINGS = {
+    r'^["\[]|["\]]$': "",  # as in a server's log that was split into columns, or a time that was saved as JSON
+    rf"^(.*[A-Za-z] +\d\d?) +({CLOCK}.*) (\d{{4}})$": r"\1 \3 \2",  # C's `Thu Mar 14 21:05:09 2024`
+    rf"^({CLOCK}(?: ?[AaPp][Mm])?),? (\d+[./-]\d+[./-]\d+)$": r"\2 \1",  # the clock before the date
+    r"^(\S+\d),? (\d\d?)\.(\d\d)\.(\d\d)": r"\1 \2:\3:\4",  # Italian `14/03/2024 21.05.09`
+    r"^(\S+\d),? (\d\d?)[.h](\d\d)": r"\1 \2:\3",  # French `14/03/2024 21h05`
+    r"^(\d\d-\d\d-\d{4}):(\d\d)\.(\d\d)$": r"\1 \2:\3",  # `14-03-2024:21.05`
+    rf"(?:上午|午前|오전) ?({CLOCK})|({CLOCK}) ص": r" \1\2 AM",
+    rf"(?:下午|午後|오후) ?({CLOCK})|({CLOCK}) م": r" \1\2 PM",
+}
+"""Patterns of rarer spellings, and what turns each into a date followed by a clock."""
 
 
 def sample(column: pa.ChunkedArray) -> list[str]:
@@ -269,7 +276,7 @@ def _clock(text: str) -> float:
 def _offset(text: str) -> float:
     """Return the seconds to add for what follows the clock: the zone, and PM."""
     rest = REST.fullmatch(" ".join(text.lower().split()))
-    if rest and rest[2] not in ZONES and (zone_name := re.search(r"\b[A-Z]{2,4}T\b", text)):
+    if rest and rest[2] not in ZONES and (zone_name := re.search(r"\b[A-Z]{1,4}T\b", text)):
         raise UnknownZoneError(zone_name[0])
     if not rest or rest[2] not in ZONES:
         return UNREADABLE
@@ -281,13 +288,9 @@ def _offset(text: str) -> float:
 def _piece_by_piece(texts: pa.Array, time_format: str) -> NDArray[np.float64]:
     """Read any spelling. Dates, clocks and zones each repeat, so Python sees few of them."""
     texts = pc.utf8_trim_whitespace(texts)
-    if arrays.matches(texts[:SAMPLE], r"^\[").any():  # as in a server's log that was split into columns
-        texts = pc.utf8_trim(texts, "[]")
-    if arrays.matches(texts[:SAMPLE], YEAR_LAST).any():
-        texts = pc.replace_substring_regex(texts, YEAR_LAST, r"\1 \3 \2")
-    if arrays.matches(texts[:SAMPLE], DOTTED_CLOCK).any():
-        texts = pc.replace_substring_regex(texts, DOTTED_CLOCK, r"\1 \2:\3:\4")
-        texts = pc.replace_substring_regex(texts, ":$", "")
+    if arrays.matches(texts[:SAMPLE], "|".join(RESPELLINGS)).any():
+        for pattern, replacement in RESPELLINGS.items():
+            texts = pc.replace_substring_regex(texts, pattern, replacement)
     date, clock, fraction, rest = pc.extract_regex(texts, PIECES).flatten()
     if (cut := arrays.matches(texts, r"^\s*\d\d:\d\d\.\d\s*$")).any():
         raise AmbiguityError(
@@ -408,6 +411,9 @@ def joined(*columns: pa.ChunkedArray) -> pa.ChunkedArray:
     if texts[1:] and are_digits(texts[1], 2):
         clock = [*(pc.utf8_lpad(bare(text), 2, "0") for text in texts[1:]), arrays.text_array(["00"])[0]]
         texts[1:] = [join(clock[:3], ":")]
+    elif texts[1:] and are_digits(texts[1], 6):  # `2105` or `210509`, perhaps without its first zeros
+        clock = pc.utf8_lpad(bare(texts[1]), 4 if are_digits(texts[1], 4) else 6, "0")
+        texts[1] = pc.replace_substring_regex(pc.replace_substring_regex(clock, r"(\d\d)", r"\1:"), ":$", "")
     texts[0] = pc.replace_substring_regex(texts[0], r"[T ]00:00:00(?:\.0+)?Z?$", "")
     texts[0] = pc.replace_substring_regex(texts[0], r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
     return join(texts, " ")

@@ -60,7 +60,8 @@ SIGNATURES = {
 }
 OVERRULING = {"csv": ("json", "access"), "json": ("ocel",)}
 """For an extension's format, the others that a file's start can show it to have."""
-DATED_LINE = rb"[^\n]{0,40}\d\d:\d\d:\d\d"
+TABLE_LINES = rb"[^\n]{0,40}\d\d:\d\d:\d\d|(?:\S+ \S+\r?\n){30}"
+"""A first line with a time, or nothing but pairs."""
 SHELL_LINE = rb"(?m)^[ \d]*(?:cd|ls|git|sudo) | --?[a-z]"
 
 
@@ -89,7 +90,7 @@ def read_source(source: Source, wanted: Wanted, name: str | None = None) -> Tabl
         table: Table = getattr(import_module(f"{__name__}.{module}"), function or "read")(source, wanted)
     if found == "sessions" and not name and re.search(SHELL_LINE, source.read(HEAD)):
         table.cautions.append(f"Each word of {source.name} is an action. If it is shell history, pass --format bash.")
-    elif found == "sessions" and not name and re.match(DATED_LINE, source.read(HEAD)):
+    elif found == "sessions" and not name and re.match(TABLE_LINES, source.read(HEAD)):
         table.cautions.append(f"Each word of {source.name} is an action. If it is a table, save it as CSV.")
     if source.passed_over:
         table.cautions.append(f"Skipped {listed(source.passed_over)}. To read a file that is skipped, name it.")

@@ -16,7 +16,7 @@ from forehint.readers.names import Wanted
 from forehint.readers.profiles import shape_of
 from forehint.readers.sources import Source
 
-SEPARATORS = (",", "\t", ";", "|", " ")
+SEPARATORS = (",", "\t", ";", "|", "\x01", " ")
 GAPS = (r" *\t[ \t]*| {2,}", r"[ \t]+", "::")
 """What else can stand between columns: the tabs or spaces that align them, and the mark that MovieLens uses."""
 NUMERIC_TIME = re.compile(r"(?:19|20)\d{6}(?:\d{4,6})?|[189]\d{8,18}(?:\.\d+)?")

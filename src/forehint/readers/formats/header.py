@@ -25,13 +25,17 @@ def _width(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
+def _is_text(cell: str) -> bool:
+    return shape_of([cell]) in ("words", "id", "flag") and not cell.strip().isdigit()
+
+
 def _is_data(rows: Sequence[Sequence[str]], wanted: Wanted) -> bool:
     """Return whether all rows are alike, so that none is a header: where the others have numbers, so has each."""
     first, columns = rows[0], list(zip(*rows, strict=False))
     if [cell.strip() for cell in first] == list(map(str, range(len(first)))):  # as pandas names columns
         return False
     if typed := [column for column in columns if column[0].strip() and shape_of(list(column[1:])) in TYPED]:
-        is_text = ([shape_of([cell]) in ("words", "id") for cell in row] for row in zip(*typed, strict=True))
+        is_text = (list(map(_is_text, row)) for row in zip(*typed, strict=True))
         return 2 * sum(next(is_text)) <= len(typed) * (wanted.score(first) < 2) and not any(map(all, is_text))
     recurs = any(column[0] and column[0] in column[2:] for column in columns)
     return recurs and len(first) > 1 and not wanted.score(first)
@@ -51,9 +55,10 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Wanted) -> tuple[int, lis
         width = max(len(rows[number]) for number in wide if widths[number] <= 2 * max(usual, widths[best]))
         return best, [str(place + 1) for place in range(width)], best
     for number in wide[1:]:
-        # A row of data can hold a word such as "page" by chance, so one that does not start a block needs two more.
+        # A row of data can hold a word such as "page" by chance, so one inside a block needs two more, and no time.
         starts_block = widths[number] > max(widths[best], widths[number - 1]) or not widths[number - 1]
-        if wanted.score(rows[number]) >= wanted.score(rows[best]) + (1 if starts_block else 2):
+        is_better = wanted.score(rows[number]) >= wanted.score(rows[best]) + (1 if starts_block else 2)
+        if is_better and (starts_block or not any(shape_of([cell]) in ("date", "clock") for cell in rows[number])):
             best = number
     is_ruled = best + 1 < len(rows) and RULE.fullmatch(" ".join(rows[best + 1]))
     return best, column_names(rows[best]), best + 1 + bool(is_ruled)

@@ -1,4 +1,4 @@
-"""Scores columns for the role of time, as `evidence.py` does for the other roles."""
+"""Finds the columns that could hold the time, alone or joined: dates, times of day, numbers, and parts of a date."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from forehint.core.values import IDLE_SECONDS
 from forehint.readers.names import has_any, has_word, is_quantity, is_silent, normal, usual_rank, words
 from forehint.readers.profiles import ENOUGH, MOSTLY, Profile, TableSample
 from forehint.readers.times import DAY, YEAR_1995, YEAR_2040, is_plain, middle
@@ -61,23 +60,26 @@ def is_dated(sample: TableSample, column: Profile, time_format: str | None) -> b
     return bool(in_range and not is_id and is_silent(column.name) and column.distinct >= ENOUGH)
 
 
-def _is_running_clock(sample: TableSample, column: Profile, time_format: str | None) -> bool:
-    """Return whether a column holds a time of day, or seconds from some start, that runs forward down the file."""
-    name = column.name
-    if column.shape not in ("clock", *NUMBERS) or has_word("unrelated", name, anywhere=True):
-        return False
-    is_named = has_word("time", name) or (has_word("time", name, anywhere=True) and not is_quantity(name))
-    has_seconds = has_word("second", name, anywhere=True) and column.repeats < 0.9
-    if not (is_named or has_seconds or (column.shape == "clock" and not is_quantity(name))):
-        return False
-    seconds = sample.seconds((name,), time_format)
-    return _rises(seconds) and np.isfinite(seconds).mean() >= MOSTLY * column.filled
+def _may_count_time(column: Profile) -> bool:
+    is_named = any(has_word(kind, column.name, anywhere=True) for kind in ("time", "second"))
+    return column.shape == "clock" or is_named or (column.shape == "number" and column.repeats < 0.5)
+
+
+def _is_time_of_day(column: Profile) -> bool:
+    """Return whether a column holds clocks that are no durations, or is named as a time and holds the likes of 2105."""
+    is_named = has_any(column.name, "time", "hour")
+    if column.shape != "integer":
+        return column.shape == "clock" and (is_named or not is_quantity(column.name))
+    numbers = column.numbers[~np.isnan(column.numbers)]
+    parts = np.array([numbers % 100, numbers // 100 % 100])
+    fits = column.distinct >= ENOUGH and numbers.min() >= 0 and parts.max() < 60
+    return is_named and fits and (600 <= numbers.max() < 2400 or 60_000 <= numbers.max() < 240_000)
 
 
 def _calendar(free: list[Profile]) -> tuple[str, ...]:
     """Return the columns of a year, a month and a day, if all three are there, and those of a time of day.
 
-    Their names differ only in the unit. With more than that in them, they may date a thing, and so must run one way.
+    Their names differ only in the unit. With a word such as `pub` in them, they may date a thing, so must run one way.
     """
     parts: list[Profile] = []
     for unit, (least, most) in CALENDAR.items():
@@ -89,7 +91,8 @@ def _calendar(free: list[Profile]) -> tuple[str, ...]:
     if len(parts) < 3 or has_word("unrelated", parts[0].name, anywhere=True):
         return ()
     days = (parts[0].numbers * 12 + parts[1].numbers) * 31 + parts[2].numbers
-    return tuple(part.name for part in parts) if not _stem(parts[0]) or runs_one_way(days) else ()
+    is_own = all(has_word("time", word) for word in _stem(parts[0]))
+    return tuple(part.name for part in parts) if is_own or runs_one_way(days) else ()
 
 
 def _stem(column: Profile) -> list[str]:
@@ -108,38 +111,19 @@ def date_for(sample: TableSample, clock: str, free: list[Profile], time_format: 
     return tuple(days[:1]) or _calendar(free)[:3]
 
 
-def time_scores(sample: TableSample, free: list[Profile], time_format: str | None) -> dict[tuple[str, ...], float]:
-    """Score each column, or date with a time of day. The event's own time is the one that changes most often."""
-    scores, distinct = {}, {}
-    for column in free:
-        name, rank = column.name, usual_rank("time", column.name)
-        points = 3.2 - 0.2 * rank if rank is not None else 1.5 * has_word("time", name, anywhere=True)
-        points -= 0.7 * has_word("later", name, anywhere=True) + 6 * has_word("unrelated", name, anywhere=True)
-        is_duration = rank is None and is_quantity(name) and not has_word("time", name)
-        names: tuple[str, ...] = (name,)
-        if column.shape == "clock" and not is_duration:
-            names = (*date_for(sample, name, free, time_format), name)
-        if names[1:] or is_dated(sample, column, time_format):
-            seconds = sample.seconds(names, time_format)
-            distinct[names] = int((np.diff(np.sort(seconds)) > 0).sum()) + 1
-            points += 3 if not is_day(seconds) else 1.5 if distinct[names] > 1 else 0.5
-        elif normal(name) == "day" or (rank is None and not _is_running_clock(sample, column, time_format)):
-            continue
-        elif rank is None:
-            points = 1.0
-        scores[names] = points * max(column.filled, 0.1)
-    if (parts := _calendar(free)) and all(scores[names] < 2 for names in distinct):
-        scores[parts] = 2.0
-    for place, (names, count) in enumerate(distinct.items()):
-        if usual_rank("time", names[-1]) in (0, 1):
-            continue
-        scores[names] *= 0.97**place  # a start mostly stands before its end
-        scores[names] *= max(count / max(distinct.values()), 1e-3) ** (0.25 if len(sample) >= ENOUGH else 0)
-    best = max(distinct, key=scores.__getitem__, default=())
-    for names in distinct.keys() - {best} if len(sample) >= ENOUGH else ():  # nearly the same times are no rival
-        if middle(abs(sample.seconds(names, time_format) - sample.seconds(best, time_format))) < IDLE_SECONDS:
-            del scores[names]
-    return scores
+def time_candidates(sample: TableSample, free: list[Profile], time_format: str | None) -> list[tuple[str, ...]]:
+    """Return each column, or date with a time of day, that can be read as times or has a usual name for them."""
+    found = [calendar] if (calendar := _calendar(free)) else []
+    for column in (column for column in free if not has_word("unrelated", column.name, anywhere=True)):
+        name, is_usual = column.name, usual_rank("time", column.name) is not None and normal(column.name) != "day"
+        if _is_time_of_day(column) and (day := date_for(sample, name, free, time_format)):
+            found.append((*day, name))
+        elif is_usual or is_dated(sample, column, time_format):
+            found.append((name,))
+        elif column.shape in ("clock", *NUMBERS) and column.distinct > 2 and _may_count_time(column):
+            seconds = sample.seconds((name,), time_format)  # counted from some start, so they must run forward
+            found += [(name,)] * bool(_rises(seconds) and np.isfinite(seconds).mean() >= MOSTLY * column.filled)
+    return [names for names in found if not any(names == other[: len(names)] != other for other in found)]
 
 
 def may_be_time(column: Profile) -> bool:
