@@ -34,6 +34,11 @@ def test_the_row_names_of_r_and_pandas(write):
         {"when": "20240314-21:05:00:000"},
         {"when": "20240314 21:05:00"},
         {"when": "2024-03-14 21:05:00:000"},
+        {"when": '"2024-03-14T21:05:00Z"'},
+        {"when": "14-03-2024:21.05"},
+        {"when": "2024-03-14 21:5:0"},
+        {"date": "14/03/2024", "heure": "21h05"},
+        {"date_year": 2024, "date_month": 3, "date_day": 14, "date_hour": 21, "date_minute": 5},
     ],
 )
 def test_times_in_parts_and_in_rarer_spellings(parts):
@@ -92,6 +97,46 @@ def test_a_page_beside_no_action_is_a_view_and_the_size_of_a_screen_is_no_state(
     )
     assert log.actions.to_list() == ["/", "/docs", "copy"] * 10
     assert "state" not in log.account.roles
+
+
+@pytest.mark.parametrize("digits", ["%H%M", "%H%M%S"])
+def test_a_time_of_day_that_is_a_number_joins_its_date(digits):
+    moments = [dt.datetime(2024, 3, 14, hour, 5, tzinfo=dt.UTC) for hour in range(24)]
+    clocks = [int(moment.strftime(digits)) for moment in moments]
+    log = read_log({"action": list("ab" * 12), "date": ["2024-03-14"] * 24, "time": clocks})
+    assert log.time.tolist() == [moment.timestamp() for moment in moments]
+
+
+@pytest.mark.parametrize("name", ["signup_date", "birth_date"])
+def test_a_date_of_the_person_is_not_the_time(name):
+    columns = table("people", user="{uid}", action="{verb}")
+    assert read_log(columns | {name: [f"2001-03-{int(u) % 28 + 1:02}" for u in columns["user"]]}).time is None
+
+
+def test_a_session_of_umami_is_a_visitor():
+    ids = {"website_id": "w", "session_id": "{uhex}", "visit_id": "{uhex}-1"}
+    columns = table("people", **ids, url_path="/{verb}", created_at="{time}")
+    log = read_log(columns | {"event_name": ["paid" * (path == "/buy") for path in columns["url_path"]]})
+    assert roles_of(log) == ["event_name", "|", "session_id", "|", "visit_id", "|", "created_at"]
+    assert set(log.actions.labels) == {"/view", "/cart", "paid"}
+
+
+def test_names_of_one_letter_are_a_header(write):
+    log = read_log(write("log.csv", "t,action\n1710450300,a\n1710450301,b\n"))
+    assert log.actions.to_list() == ["a", "b"]
+
+
+def test_a_row_with_a_date_and_usual_words_is_no_header(write):
+    text = "quand,quoi,où\n2024-03-14,a,b\n2024-03-15,event,page\n2024-03-16,a,b\n"
+    assert read_log(write("log.csv", text), action="quoi").actions.to_list() == ["a", "event", "a"]
+
+
+def test_the_separator_of_hive(write):
+    assert read_log(write("log.csv", "user\x01action\nana\x01a\nbob\x01b\n")).actions.to_list() == ["a", "b"]
+
+
+def test_a_text_file_of_nothing_but_pairs_may_be_a_table(write):
+    assert "If it is a table" in cautions(write("pairs.txt", "".join(f"{n // 4} {n % 7}\n" for n in range(40))))
 
 
 def test_the_requests_that_zeek_saw(write):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from forehint.core.labels import distinct
 from forehint.core.values import IDLE_SECONDS
 from forehint.readers.names import has_word, is_silent, usual_rank, words
 from forehint.readers.profiles import ENOUGH, MOSTLY, Profile, TableSample
@@ -213,13 +214,13 @@ def _nesting(outer: Profile, inner: Profile, timeline: Timeline) -> Iterator[tup
     if are_alike or outer.distinct < 2 or inner.distinct < 2:
         return
     keeps = np.equal(*(outer.codes[rows] for rows in timeline.steps(inner)))
-    yield "inner has one outer", len(keeps) > ENOUGH / 2 and bool(keeps.mean() >= 0.98)
+    yield "inner has one outer", len(keeps) > ENOUGH / 2 and keeps.mean() >= 0.98
     yield "inner keeps its outer", _share(keeps)
     before, after = timeline.steps(outer)
     if len(changes := inner.codes[before] != inner.codes[after]) < ENOUGH / 2:
         return
     yield _band("inner changes", changes.mean(), 0.01, 0.15, 0.6), 1
-    pairs = np.count_nonzero(np.diff(np.sort(outer.codes.astype(np.int64) << 32 | inner.codes + 1))) + 1
+    pairs = len(distinct(outer.codes.astype(np.int64) << 32 | inner.codes + 1))
     yield "inner never comes back", 2 < changes.sum() <= 1.05 * (pairs - outer.distinct) and changes.mean() < MOSTLY
     yield "pairs are unique", pairs > 0.95 * len(outer.codes)
     yield "inner is predictable", _predictability(inner.codes, timeline, outer)
