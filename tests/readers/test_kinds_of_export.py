@@ -36,6 +36,8 @@ def test_the_row_names_of_r_and_pandas(write):
         {"when": "2024-03-14 21:05:00:000"},
         {"when": '"2024-03-14T21:05:00Z"'},
         {"when": "14-03-2024:21.05"},
+        {"time": "2024-03-14\xa021:05:00\xa0UTC"},
+        {"when": "14\xa0March\xa02024\xa021:05"},
         {"when": "2024-03-14 21:5:0"},
         {"date": "14/03/2024", "heure": "21h05"},
         {"date_year": 2024, "date_month": 3, "date_day": 14, "date_hour": 21, "date_minute": 5},

@@ -86,7 +86,7 @@ ZONES = {"": 0.0} | {zone: hours for hours, zones in _ZONES_BY_HOURS.items() for
 """Hours ahead of UTC."""
 
 CLOCK = r"\d{1,2}:(?:\d\d?:\d\d?|\d\d)"
-PIECES = rf"(?s)^(?P<date>.*?)(?:(?:^|[Tt]|[\s,:_]+)(?P<clock>{CLOCK})(?:[.,:](?P<fraction>\d+))?(?P<rest>.*))?$"
+PIECES = rf"(?s)^(?P<date>.*?)(?:(?:^|[Tt]|[\s\pZ,:_]+)(?P<clock>{CLOCK})(?:[.,:](?P<fraction>\d+))?(?P<rest>.*))?$"
 REST = re.compile(r"(?:([ap])\.?m\.?)? ?([a-z]*) ?(?:([+-])(\d\d?):?(\d\d)?)?(?: ?[(\[].*| [a-z]{3,4})?")
 DAY_AND_MONTH = rf"^(?:{CLOCK})?\D*(?P<first>\d\d?)[./-] ?(?P<second>\d\d?)[./-] ?\d\d"
 SHORT_DATE = re.compile(r"\D*(\d\d)([./-])\d\d?[./-](\d\d?)(?!\d)")
