@@ -21,11 +21,11 @@ def test_evaluate(cli, log, options, events):
 
 
 def test_a_missing_action_column_lists_the_columns_and_the_option(cli, tmp_path):
-    (tmp_path / "log.csv").write_text("who,thing\na,b\n")
+    (tmp_path / "log.csv").write_text("ken,asia\na,b\n")
     result = cli("evaluate", tmp_path / "log.csv")
     assert result.code == 2
-    assert all(word in result.err for word in ("who", "thing", "--action"))
-    assert cli("evaluate", tmp_path / "log.csv", "--action", "thing").code == 0
+    assert all(word in result.err for word in ("ken", "asia", "--action"))
+    assert cli("evaluate", tmp_path / "log.csv", "--action", "asia").code == 0
 
 
 def test_learn_then_predict(cli, log, tmp_path):

@@ -131,6 +131,7 @@ def test_one_row_or_all_rows_settle_a_role(client, tmp_path, monkeypatch):
     """One row lacks a user, one has no number for a cost, and no sample shows that traces repeat."""
     monkeypatch.setattr("forehint.cluster.reading.SAMPLED_ROWS", 1)
     monkeypatch.setattr("forehint.cluster.reading.SURVEYED_ROWS", 50)
+    monkeypatch.setattr("forehint.readers.roles.DOUBT", 0.5)  # so small a sample leaves more doubt than the whole log
     rows = [f"ana,d,{n % 40},a,1\n" for n in range(120)]
     rows[77], rows[99] = ",e,,a,1\n", "ana,d,1,a,free\n"
     roles = assert_read_alike(

@@ -6,7 +6,7 @@ import random
 
 import pytest
 
-from forehint import read_log
+from forehint import InputError, read_log
 from tests.readers.test_exports import roles_of, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::forehint.readers.ReadingWarning")
@@ -40,6 +40,9 @@ def test_the_row_names_of_r_and_pandas(write):
         {"when": "14\xa0March\xa02024\xa021:05"},
         {"when": "2024-03-14 21:5:0"},
         {"date": "14/03/2024", "heure": "21h05"},
+        {"Date": "14/03/2024", "Time": " 21:05:00 GMT"},
+        {"Date": "3/14/2024", "Time": "5:05 PM EDT"},
+        {"Date": "2024-03-14", "Time": "22:05:00 GMT+1"},
         {"date_year": 2024, "date_month": 3, "date_day": 14, "date_hour": 21, "date_minute": 5},
     ],
 )
@@ -113,6 +116,33 @@ def test_a_time_of_day_that_is_a_number_joins_its_date(digits):
 def test_a_date_of_the_person_is_not_the_time(name):
     columns = table("people", user="{uid}", action="{verb}")
     assert read_log(columns | {name: [f"2001-03-{int(u) % 28 + 1:02}" for u in columns["user"]]}).time is None
+
+
+def test_other_ids_of_a_case_s_user_are_no_details():
+    ids = {"user_id": "{uid}", "email": "{name}@example.org", "device_id": "{uhex}"}
+    log = read_log(table("people", case_id="{shex}", action="{verb}", time="{time}", **ids))
+    assert (log.account.roles["user"], log.details) == (["user_id"], {})
+
+
+@pytest.mark.parametrize("others", [{}, {"label": "{device}"}, {"pressure": "{stars}"}, {"state": "{device}"}])
+def test_tracks_in_whole_pixels_have_no_action(others):
+    log = read_log(table("many", session="{session}", time="{time}", x="{item}", y="{stars}", **others))
+    assert (log.account.roles["measures"], "action" in log.account.roles) == (["x", "y"], False)
+
+
+@pytest.mark.parametrize(
+    "last",
+    [{"q": "{price}"}, {"cost": "{stars}"}, {"frame": "{step}"}, {"email": "{name}@a.org"}, {"device": "{ihex}"}],
+)
+def test_an_amount_a_counter_or_a_person_is_no_action_for_want_of_another(last):
+    with pytest.raises(InputError, match="no column that looks like an action"):
+        read_log(table("people", user="{uid}", session="{session}", time="{time}", **last))
+
+
+def test_the_owner_of_a_case_is_no_user_beside_those_who_act():
+    columns = table("many", session="{session}", action="{verb}", time="{time}", Responsible_actor="{uid}")
+    assert read_log(columns).user is not None
+    assert read_log(columns | table("many", **{"org:resource": "{group}"})).user is None
 
 
 def test_a_session_of_umami_is_a_visitor():

@@ -27,7 +27,7 @@ LONGEST = 200
 MONTH = f"(?i:{'|'.join(sorted({name[:3] for month in times.MONTHS for name in month.split()}))})"
 SHAPES = {
     "flag": r"(?i:true|false|yes|no|on|off|[ynft01])",
-    "clock": rf"\d?{times.CLOCK}(?:[.,]\d+)?\s?(?i:[ap]\.?m\.?)?(?: ?(?:Z|[+-]\d\d:?\d\d))?|\d\d?h\d\d",
+    "clock": rf"\d?{times.CLOCK}(?:[.,]\d+)?\s?(?i:[ap]\.?m\.?)? ?(?:Z|[A-Z]{{2,4}})?(?:[+-]\d\d?:?\d*)?|\d\d?h\d\d",
     "list": r"""\[["'{\]].*""",
     "address": r"\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|(?:[0-9a-fA-F]{0,4}:){2,7}[0-9a-fA-F.]{0,15}",
     "date": (

@@ -11,6 +11,7 @@ import numpy as np
 
 from forehint.core.errors import InputError
 from forehint.core.log import GROUPS
+from forehint.readers.candidates import NAMING, candidates, plainly_named, possible_actions, shows_views
 from forehint.readers.evidence import Facts, time_facts
 from forehint.readers.names import (
     conventions,
@@ -31,7 +32,6 @@ from forehint.readers.scoring import JOINT, chances, score, weigh
 from forehint.readers.table import Table
 from forehint.readers.time_columns import NUMBERS, date_for, is_dated, may_be_time, runs_one_way, time_candidates
 from forehint.readers.timeline import Timeline
-from forehint.readers.web import is_page_view
 
 BY_NAME = ("state", "next_state", "goal", "cost", "lifecycle", "event_id", "deleted")
 """Roles that no content shows."""
@@ -43,16 +43,8 @@ CLOSE = 0.75
 DOUBT = 0.05
 """A column that has a role with this probability is named as a rival."""
 MOST_RIVALS = 3
-PLAIN_TIERS = {"action": 3, "user": 5, "session": 1, "time": 2}
-"""So many of the first tiers of a role's usual names need no other evidence."""
 MOST_CATEGORIES = 100
 """Ids with more values than this name things, and not kinds of thing."""
-NAMING = {
-    "action": ("action", "page", "thing"),
-    "user": ("user", "staff", "device", "address"),
-    "session": ("session", "case", "work", "play"),
-}
-"""The kinds of word that name each role."""
 
 Scores = dict[tuple[str, ...], float]
 
@@ -90,10 +82,6 @@ def _named(role: str, readings: list[list[str]], table: Table) -> list[str]:
     if role == "cost" and len(names) > 1:
         raise InputError("--cost takes one column.")
     return list(dict.fromkeys(find_column(name, role, table) for name in names))
-
-
-def _is_grouped_field(name: str) -> bool:
-    return normal(name).startswith(("details.", "measures."))
 
 
 def _names_people(column: Profile, *kinds: str) -> float:
@@ -229,7 +217,7 @@ class Assignment:
         if "time" not in self.roles:
             free = [column for column in self._unclaimed() if normal(column.name) not in JOINT]
             choices = time_candidates(self.sample, free, time_format)
-            plain = {column.name: is_dated(self.sample, column, None) for column in self._plain("time", free)}
+            plain = {column.name: is_dated(self.sample, column, None) for column in plainly_named("time", free)}
             choices = [n for n in choices if n[-1] in plain and (n[1:] or plain[n[-1]])] or choices
             is_usual = any(usual_rank("time", names[-1]) is not None for names in choices)
             facts = time_facts(choices, self.sample, time_format)
@@ -252,35 +240,16 @@ class Assignment:
         first, second = (self.sample.seconds(names, self.options.time_format) for names in (one, other))
         return bool((abs(first - second) < 1).mean() >= 0.95)
 
-    def _plain(self, role: str, columns: list[Profile]) -> list[Profile]:
-        """Return the columns with the most usual name for a role, unless that is a rare one or the values belie it."""
-        ranks = {c: rank for c in columns if (rank := usual_rank(role, c.name)) is not None}
-        best = [column for column in ranks if ranks[column] == min(ranks.values())]
-        if len(self.sample) < 2 * ENOUGH:
-            return best
-        best = [column for column in best if ranks[column] < PLAIN_TIERS[role]]
-        if role == "action":
-            return [c for c in best if c.distinct + (c.filled < 1) > 1 or self._shows_views(c.name)]
-        return [c for c in best if c.filled > 0.5 and (c.repeats < 0.5 if role == "time" else c.repeats > 0.1)]
-
     def _candidates(self, role: str) -> list[Profile | None]:
-        """Return the columns that could have a role. In a known export, only a usual name makes a user."""
+        """Only a usual name makes an action beside named measures, an id in a known export, or a second actor."""
         if role in self.roles:
             return [self.profile(role)]
-        free = self._unclaimed()
-        if role == "action":  # a column with another role's name competes too
-            free = [c for c in self._free() if usual_rank("goal", c.name) is None and not _is_grouped_field(c.name)]
-        if own := [column for column in free if normal(column.name) == role]:
-            return [*own]
-        usual = [column for column in free if usual_rank(role, column.name) is not None]
-        if plain := self._plain(role, usual):
-            return [*plain]
-        if self.roles.get("measures") if role == "action" else self.convention["marks"] or self.are_requests:
-            return [*usual] or [None]
-        labels = [c for c in free if c in usual or c.shape not in ("date", "clock", "list", "empty")]
-        is_sure = any(role != "session" or column.repeats > 0.5 for column in usual)
-        reserved = (*JOINT, "state") if usual else JOINT
-        return [*(column for column in labels if normal(column.name) not in reserved), *[None] * (not is_sure)]
+        if role == "action":
+            labels = possible_actions(self._free(), self._unclaimed(), self.timeline)
+            return candidates(role, labels, needs_usual_name=bool(self.roles.get("measures")))
+        is_known = bool(self.convention["marks"]) or self.are_requests
+        has_actor = role == "user" and "org:resource" in self.sample.profiles
+        return candidates(role, self._unclaimed(), needs_usual_name=is_known or has_actor)
 
     def _take_likeliest(self) -> None:
         for role, weighed in weigh(self.candidates, self.timeline).items():
@@ -333,7 +302,12 @@ class Assignment:
             elif not self.timeline.changes(user, session):
                 self.unsure.append("user")
         if self.are_cases and not self.convention["marks"] and "details" not in self.sample.table.roles:
-            self._take_best("staff", lambda column: _names_people(column, "staff", "user"), self._unclaimed())
+            self._take_best("staff", self._works_on_cases, self._unclaimed())
+
+    def _works_on_cases(self, column: Profile) -> float:
+        """Score a column as staff. One that is named as a user must be the only such, and change within a case."""
+        hands_over = "user" not in self.roles and self.timeline.changes(column, self.profile("session")) > 0
+        return _names_people(column, "staff", *["user"] * hands_over)
 
     def _take_period(self) -> None:
         """Where the clock starts again within a session or a user, let the column that says so part the sessions."""
@@ -349,7 +323,8 @@ class Assignment:
         free, action = [c.name for c in self._free() if not self._is_attribute(c)], self.profile("action")
         is_known = self.convention["marks"] and "page" in self.convention
         kinds = likeliest("kind", free, self.convention)[:1]
-        with_views = [name for name in (*self.roles.get("action", []), *kinds) if self._shows_views(name)]
+        profiles = self.sample.profiles
+        with_views = [n for n in (*self.roles.get("action", []), *kinds) if n in profiles and shows_views(profiles[n])]
         if action and not kinds and not is_known:  # Umami and others name only the other events
             pages = [column for column in self._free() if usual_rank("page", column.name) is not None]
             blanks = [((action.codes < 0) & (page.codes >= 0)).sum() for page in pages if page.shape == "page"]
@@ -360,9 +335,6 @@ class Assignment:
             self.roles["page"] = list(dict.fromkeys(found for name in names for found in spelled(name, free)[:1]))
             self.has_views = bool(with_views and self.roles["page"])
             self.roles["kind"] = kinds if self.roles["page"] and set(kinds) & set(with_views) else []
-
-    def _shows_views(self, name: str) -> bool:
-        return name in self.sample.profiles and any(map(is_page_view, self.sample.profiles[name].labels))
 
     def _take_by_name(self, table: Table) -> None:
         if "action" not in self.roles and not self.roles.get("measures"):  # an empty one, whose rows will be dropped
