@@ -139,6 +139,13 @@ def test_an_amount_a_counter_or_a_person_is_no_action_for_want_of_another(last):
         read_log(table("people", user="{uid}", session="{session}", time="{time}", **last))
 
 
+def test_a_usual_name_that_loses_is_always_mentioned(monkeypatch):
+    monkeypatch.setattr("forehint.readers.roles.DOUBT", 1)
+    columns = table("people", user_id="{uid}", sku_id="{sku}", time="{time}")
+    columns["type"] = [1 + (n % 90 == 0) for n in range(len(columns["time"]))]
+    assert "The action could also be 'type'" in cautions(columns)
+
+
 def test_the_owner_of_a_case_is_no_user_beside_those_who_act():
     columns = table("many", session="{session}", action="{verb}", time="{time}", Responsible_actor="{uid}")
     assert read_log(columns).user is not None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from forehint.readers.names import has_any, has_word, normal, usual_rank
+from forehint.readers.names import has_any, has_word, is_usual, normal, usual_rank
 from forehint.readers.profiles import ENOUGH, Profile
 from forehint.readers.scoring import JOINT
 from forehint.readers.web import is_page_view
@@ -42,11 +42,11 @@ def plainly_named(role: str, columns: list[Profile]) -> list[Profile]:
 def _may_be_action(column: Profile) -> bool:
     """Return whether a column holds labels of what was done, and not amounts, counters, people or goals."""
     name = column.name
-    if usual_rank("goal", name) is not None or normal(name).startswith(("details.", "measures.")):
+    if is_usual(name, "goal") or normal(name).startswith(("details.", "measures.")):
         return False
-    is_person = usual_rank("user", name) is not None or has_any(name, "user", "device", "address")
+    is_person = is_usual(name, "user") or has_any(name, "user", "device", "address")
     is_amount = column.shape == "number" or (column.shape == "integer" and has_any(name, "quantity", "order"))
-    return usual_rank("action", name) is not None or has_any(name, *NAMING["action"]) or not (is_person or is_amount)
+    return is_usual(name, "action") or has_any(name, *NAMING["action"]) or not (is_person or is_amount)
 
 
 def possible_actions(free: list[Profile], unclaimed: list[Profile], timeline: Timeline) -> list[Profile]:
@@ -55,12 +55,12 @@ def possible_actions(free: list[Profile], unclaimed: list[Profile], timeline: Ti
     Tracks need no action, so beside measures it must be named as one, or be a label that often changes.
     """
     labels = list(filter(_may_be_action, free))
-    if not any(usual_rank("measures", c.name) is not None or c.name.startswith("measures.") for c in free):
+    if not any(is_usual(c.name, "measures") or c.name.startswith("measures.") for c in free):
         return labels
     return [
         column
         for column in labels
-        if usual_rank("action", column.name) is not None
+        if is_usual(column.name, "action")
         or has_word("action", column.name)
         or (
             column in unclaimed
@@ -75,7 +75,7 @@ def candidates(role: str, free: list[Profile], *, needs_usual_name: bool) -> lis
     """Return which of some columns could be the user, the session or the action."""
     if own := [column for column in free if normal(column.name) == role]:
         return [*own]
-    usual = [column for column in free if usual_rank(role, column.name) is not None]
+    usual = [column for column in free if is_usual(column.name, role)]
     if plain := plainly_named(role, usual):
         return [*plain]
     if needs_usual_name:

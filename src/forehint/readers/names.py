@@ -56,6 +56,11 @@ def usual_rank(role: str, name: str) -> int | None:
     return _tiers(role).get(normal(name))
 
 
+def is_usual(name: str, *roles: str) -> bool:
+    """Return whether a name is a usual one for any of some roles."""
+    return any(usual_rank(role, name) is not None for role in roles)
+
+
 @lru_cache(maxsize=4096)
 def words(name: str) -> str:
     """Return the words of a name in lower case, such as `server timestamp` for `ServerTimestamp (UTC)`."""

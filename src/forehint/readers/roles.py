@@ -19,6 +19,7 @@ from forehint.readers.names import (
     has_any,
     has_word,
     is_quantity,
+    is_usual,
     listed,
     normal,
     only,
@@ -87,8 +88,7 @@ def _named(role: str, readings: list[list[str]], table: Table) -> list[str]:
 def _names_people(column: Profile, *kinds: str) -> float:
     """Score a column as one of people or of their devices, by its name and by how many rows it fills."""
     is_label = column.shape in ("id", "integer", "words", "address") and not is_quantity(column.name)
-    is_usual = any(usual_rank(kind, column.name) is not None for kind in kinds)
-    return column.filled * (is_usual + (is_label and has_any(column.name, *kinds)))
+    return column.filled * (is_usual(column.name, *kinds) + (is_label and has_any(column.name, *kinds)))
 
 
 def is_fact(column: Profile, session: Profile | None, sample: TableSample) -> bool:
@@ -114,7 +114,7 @@ class Assignment:
         if table.names[-1:] == ["row"]:  # in the table of `Log.to_arrow`, each role has its own name
             known = {
                 *flat(self.roles.values()),
-                *(n for n in table.names if any(usual_rank(r, n) is not None for r in ALL)),
+                *(n for n in table.names if is_usual(n, *ALL)),
             }
             if known & {"action", "x"}:
                 self.sample.profiles = {name: column for name, column in self.sample.profiles.items() if name in known}
@@ -160,7 +160,7 @@ class Assignment:
         is_given = getattr(self.options, role) is not None or role in self.sample.table.roles
         is_given |= self.are_requests or bool(self.convention["marks"])
         prefix = self.sample.profiles[name].prefix if name in self.sample.profiles else ""
-        return is_given or usual_rank(role, name) is not None or has_any(name, *kinds) or has_any(prefix, *kinds)
+        return is_given or is_usual(name, role) or has_any(name, *kinds) or has_any(prefix, *kinds)
 
     def _free(self) -> list[Profile]:
         taken = set(flat(self.roles.values()))
@@ -219,9 +219,9 @@ class Assignment:
             choices = time_candidates(self.sample, free, time_format)
             plain = {column.name: is_dated(self.sample, column, None) for column in plainly_named("time", free)}
             choices = [n for n in choices if n[-1] in plain and (n[1:] or plain[n[-1]])] or choices
-            is_usual = any(usual_rank("time", names[-1]) is not None for names in choices)
+            is_named = any(is_usual(names[-1], "time") for names in choices)
             facts = time_facts(choices, self.sample, time_format)
-            self.time_facts = {names: facts[names] for names in facts if names or not is_usual}
+            self.time_facts = {names: facts[names] for names in facts if names or not is_named}
             weighed = chances({names: score("time", facts) for names, facts in self.time_facts.items()})
             best, *others = weighed
             close = [names for names in others if names and weighed[names] >= DOUBT and not self._agree(names, best)]
@@ -256,7 +256,10 @@ class Assignment:
             best, *others = weighed
             if role in self.roles:
                 continue
-            close = [c for c in others if c and weighed[c] >= DOUBT and not (best and c.groups_like(best))]
+            names = (role, "kind") if role == "action" else (role,)
+            usual = [c for c in weighed if c and c.distinct > 1 and is_usual(c.name, *names)]
+            close = [c for c in others if c and (weighed[c] >= DOUBT or (c in usual and best not in usual))]
+            close = [column for column in close if not (best and column.groups_like(best))]
             self.rivals[role] = [column.name for column in close[:MOST_RIVALS]]
             if best:
                 self.roles[role] = [best.name]
@@ -289,7 +292,7 @@ class Assignment:
         session, action = self.profile("session"), self.profile("action")
         if not session or has_any(session.name, "session", "play"):
             return
-        is_sure = self.options.session is not None or usual_rank("session", session.name) is not None
+        is_sure = self.options.session is not None or is_usual(session.name, "session")
         is_named = any(
             has_word(k, n, anywhere=is_sure) for k in ("case", "work") for n in (session.name, session.prefix)
         )
@@ -326,7 +329,7 @@ class Assignment:
         profiles = self.sample.profiles
         with_views = [n for n in (*self.roles.get("action", []), *kinds) if n in profiles and shows_views(profiles[n])]
         if action and not kinds and not is_known:  # Umami and others name only the other events
-            pages = [column for column in self._free() if usual_rank("page", column.name) is not None]
+            pages = [column for column in self._free() if is_usual(column.name, "page")]
             blanks = [((action.codes < 0) & (page.codes >= 0)).sum() for page in pages if page.shape == "page"]
             self.blanks_are_views = bool(max(blanks, default=0) > 1 + len(self.sample) / 10)
             with_views += [action.name] * self.blanks_are_views
@@ -356,7 +359,7 @@ class Assignment:
             is_ours = group in ("details", "measures") or self.roles.get("action") == ["action"]
             found = [name for name in free if is_ours and normal(name).startswith(f"{group}.")]
             if not own and (group == "details" or not self.roles.get("action")):
-                own = [name for name in free if usual_rank(group, name) is not None]
+                own = [name for name in free if is_usual(name, group)]
             staff = self.roles.pop("staff", [])
             self.roles.setdefault(group, [name for name in free if name in own or name in found] + staff)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from forehint.readers.names import has_any, has_word, is_quantity, is_silent, normal, usual_rank, words
+from forehint.readers.names import has_any, has_word, is_quantity, is_silent, is_usual, normal, words
 from forehint.readers.profiles import ENOUGH, MOSTLY, Profile, TableSample
 from forehint.readers.times import DAY, YEAR_1995, YEAR_2040, is_plain, middle
 
@@ -46,7 +46,7 @@ def is_day(seconds: NDArray[np.float64]) -> bool:
 
 def is_dated(sample: TableSample, column: Profile, time_format: str | None) -> bool:
     """Return whether a column holds dates or moments. Numbers must be too large for a duration, and be no ids."""
-    is_named = usual_rank("time", column.name) is not None or has_word("time", column.name, anywhere=True)
+    is_named = is_usual(column.name, "time") or has_word("time", column.name, anywhere=True)
     if column.shape not in ("date", *NUMBERS) and not (is_named and time_format):
         return False
     seconds = sample.seconds((column.name,), time_format)
@@ -115,10 +115,10 @@ def time_candidates(sample: TableSample, free: list[Profile], time_format: str |
     """Return each column, or date with a time of day, that can be read as times or has a usual name for them."""
     found = [calendar] if (calendar := _calendar(free)) else []
     for column in (column for column in free if not has_word("unrelated", column.name, anywhere=True)):
-        name, is_usual = column.name, usual_rank("time", column.name) is not None and normal(column.name) != "day"
+        name, is_named = column.name, is_usual(column.name, "time") and normal(column.name) != "day"
         if _is_time_of_day(column) and (day := date_for(sample, name, free, time_format)):
             found.append((*day, name))
-        elif is_usual or is_dated(sample, column, time_format):
+        elif is_named or is_dated(sample, column, time_format):
             found.append((name,))
         elif column.shape in ("clock", *NUMBERS) and column.distinct > 2 and _may_count_time(column):
             seconds = sample.seconds((name,), time_format)  # counted from some start, so they must run forward
