@@ -173,7 +173,7 @@ class Assignment:
         return [
             column
             for column in self._free()
-            if all(usual_rank(role, column.name) is None for role in kept)
+            if not is_usual(column.name, *kept)
             and column.name not in self.sample.table.roles.get("details", [])
             and not normal(column.name).startswith(groups)
         ]
@@ -300,7 +300,7 @@ class Assignment:
         self.are_cases = is_named or is_process
         user = self.profile("user")
         if is_named and is_process and user and self.options.user is None:  # who asked for a case takes no steps in it
-            if usual_rank("user", user.name) is None:
+            if not is_usual(user.name, "user"):
                 del self.roles["user"]
             elif not self.timeline.changes(user, session):
                 self.unsure.append("user")

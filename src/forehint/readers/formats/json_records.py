@@ -20,7 +20,7 @@ from forehint.readers.formats.nested import (
     too_deep,
     with_listed_events,
 )
-from forehint.readers.names import Wanted, listed, spelled, usual_rank
+from forehint.readers.names import Wanted, is_usual, listed, spelled
 from forehint.readers.sources import MAX_ROW, MAX_WHOLE, Source
 from forehint.readers.table import MAX_DEPTH, Part, Table
 
@@ -111,7 +111,7 @@ def _values(source: Source) -> Iterator[tuple[Any, int, bool]]:
 
 def _keys_for(roles: tuple[str, ...], record: dict[str, Any]) -> set[str]:
     """Return the keys of a record that are usual names for some roles."""
-    return {key for key in record if any(usual_rank(role, key) is not None for role in roles)}
+    return {key for key in record if is_usual(key, *roles)}
 
 
 def _arrays(outer: dict[str, Any], depth: int = 3) -> dict[str, list[Any]]:

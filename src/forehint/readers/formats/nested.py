@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from forehint.core.errors import InputError
 from forehint.readers import arrays
-from forehint.readers.names import Wanted, has_word, normal, usual_rank
+from forehint.readers.names import Wanted, has_word, is_usual, normal, usual_rank
 from forehint.readers.table import MAX_DEPTH, Part, Table, chunked, stack
 
 BATCH = 8192
@@ -134,7 +134,7 @@ def find_event_list(keys: Collection[str], lists: Mapping[str, Collection[str]])
     if any(usual_rank("action", key) in range(3) and key not in lists for key in keys):
         return None
     # Beside a type and a time of the record's own, a list of plain values only refers to other events.
-    is_typed = "type" in map(normal, keys) and any(usual_rank("time", key) is not None for key in keys)
+    is_typed = "type" in map(normal, keys) and any(is_usual(key, "time") for key in keys)
     for key, inner in lists.items():
         is_named = has_word("action", key) and (inner or not is_typed)
         if is_named or any(has_word("action", name) or has_word("time", name) for name in inner):
